@@ -21,8 +21,8 @@ final class Batch implements AutoCloseable {
   /** Rows changed, and the log does not say how. */
   record Break(int instance, String reason) {}
 
-  /** An entry of the DDL history, and the transaction that made it. */
-  record Statement(long id, long xid) {}
+  /** An entry of the journal or the DDL history, and the transaction that made it. */
+  record Entry(boolean isUndo, long id, long xid) {}
 
   /** An event with the LSN of its transaction. */
   record Dated<T>(T event, Lsn lsn) {}
@@ -47,7 +47,7 @@ final class Batch implements AutoCloseable {
   final CopyBuffer transactions = new CopyBuffer(spool);
   final List<Dated<Adoption>> adoptions = new ArrayList<>();
   final List<Dated<Break>> breaks = new ArrayList<>();
-  final List<Dated<Statement>> statements = new ArrayList<>();
+  final List<Dated<Entry>> entries = new ArrayList<>();
   private final Map<Route, Rows> rows = new LinkedHashMap<>();
 
   private final List<Rows> openRows = new ArrayList<>();
@@ -83,8 +83,8 @@ final class Batch implements AutoCloseable {
     open(new Break(route.instance, reason), breaks);
   }
 
-  void addStatement(long id, long xid) {
-    open(new Statement(id, xid), statements);
+  void addEntry(boolean isUndo, long id, long xid) {
+    open(new Entry(isUndo, id, xid), entries);
   }
 
   private <T> void open(T event, List<Dated<T>> list) {
@@ -150,7 +150,7 @@ final class Batch implements AutoCloseable {
 
   /** Whether it changes no shape, so that its rows and the next batch's can go in side by side. */
   boolean hasOnlyRows() {
-    return adoptions.isEmpty() && statements.isEmpty();
+    return adoptions.isEmpty() && entries.isEmpty();
   }
 
   boolean isFull(int maxTransactions) {

@@ -14,7 +14,7 @@ record BatchWriter(Session session, Batch batch, boolean isStaged) {
     return failure.sqlState().matches("22...|42601|XX000");
   }
 
-  /** New columns come before the rows that fill them, and times before the statements they date. */
+  /** New columns come before the rows that fill them, and times before the entries they date. */
   void write() {
     for (var dated : batch.adoptions) {
       var adoption = dated.event();
@@ -38,9 +38,13 @@ record BatchWriter(Session session, Batch batch, boolean isStaged) {
     if (batch.tally.hasCommits()) {
       copy(CopyFormat.BINARY, "cdc_internal.transactions", batch.transactions);
     }
-    for (var dated : batch.statements) {
+    for (var dated : batch.entries) {
       session.execute(
-          "select cdc_internal.date_ddl(?, ?)", dated.event().id(), dated.lsn().bytes());
+          dated.event().isUndo()
+              ? "select cdc_internal.date_undo(?, ?)"
+              : "select cdc_internal.date_ddl(?, ?)",
+          dated.event().id(),
+          dated.lsn().bytes());
     }
   }
 

@@ -83,7 +83,7 @@ final class Store {
 
   /** Commits the batch's rows together with the position that they lead up to. */
   void write(Session on, Batch batch, long end) {
-    batch.statements.forEach(dated -> awaitVisible(dated.event().xid()));
+    batch.entries.forEach(dated -> awaitVisible(dated.event().xid()));
     try {
       commit(new BatchWriter(on, batch, false), end);
     } catch (HindsightException e) {

@@ -37,6 +37,8 @@ final class Scripts {
               "staging",
               "transactions",
               "row_history",
+              "journal",
+              "undo_catalog",
               "enable_db",
               "enable_table",
               "enable_many",

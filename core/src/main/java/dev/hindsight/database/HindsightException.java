@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 
 /** A failure that names its cause and, where one is known, its fix. It never holds a password. */
-public final class HindsightException extends RuntimeException {
+public class HindsightException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   private final String sqlState;

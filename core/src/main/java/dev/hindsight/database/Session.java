@@ -72,6 +72,24 @@ public final class Session implements AutoCloseable {
         });
   }
 
+  /** The first value of a query in which a question mark or a brace is just SQL. */
+  public long number(String sql) {
+    return listPlain(sql, row -> row.getLong(1)).get(0);
+  }
+
+  /** Runs one such statement, and returns how many rows it wrote. */
+  public long update(String sql) {
+    return jdbc(
+        connection -> {
+          try (var statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            long count = statement.executeLargeUpdate(sql);
+            report(statement);
+            return count;
+          }
+        });
+  }
+
   /** The text as an SQL string, for statements that take no parameters. */
   public String literal(String text) {
     return driver(connection -> "'" + connection.escapeLiteral(text) + "'");

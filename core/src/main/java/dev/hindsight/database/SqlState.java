@@ -9,6 +9,7 @@ public final class SqlState {
   public static final String UNDEFINED_TABLE = "42P01";
   public static final String NOT_READY = "55000";
   public static final String OBJECT_IN_USE = "55006";
+  public static final String LOCK_NOT_AVAILABLE = "55P03";
   public static final String CANCELED = "57014";
   public static final String IO_ERROR = "58030";
 
@@ -19,6 +20,9 @@ public final class SqlState {
   public static final String JOB_STOPPED = "HS302";
   public static final String BREAK = "HS108";
   public static final String RANGE_TOO_LOW = "HS101";
+  public static final String CONFLICT = "HS401";
+  public static final String NOT_UNDOABLE = "HS402";
+  public static final String PLAN_CHANGED = "HS403";
 
   private SqlState() {}
 }

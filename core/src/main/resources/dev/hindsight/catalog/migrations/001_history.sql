@@ -164,6 +164,22 @@ create table cdc_internal.transactions (
 create index transactions_by_time on cdc_internal.transactions (commit_time, start_lsn)
   with (fillfactor = 100, deduplicate_items = off);
 
+-- The journal of undos, rewinds and redos. It expires with the transactions.
+create table cdc_internal.undos (
+  undo_id bigint generated always as identity primary key,
+  action text not null check (action in ('undo', 'rewind', 'redo')),
+  command text not null,
+  instances integer[] not null,
+  -- The entry that a redo takes back.
+  reverses bigint,
+  db_user name not null,
+  db_role name not null,
+  applied_at timestamptz not null default clock_timestamp(),
+  xid xid8 not null default pg_current_xact_id(),
+  -- Null until capture reaches it.
+  start_lsn bytea
+);
+
 create table cdc_internal.jobs (
   job_type text primary key,
   job_id uuid not null default gen_random_uuid(),

@@ -15,13 +15,24 @@ begin
   end if;
 end $$;
 
+-- The role that the session has set, which a definer's rights do not change.
+create or replace function cdc_internal.acting_role() returns name
+language sql stable
+return coalesce(nullif(current_setting('role'), 'none'), session_user);
+
+create or replace function cdc_internal.announce_user() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  perform cdc_internal.announce('witness', jsonb_build_object(
+    'user', session_user, 'role', cdc_internal.acting_role(),
+    'application', nullif(current_setting('application_name'), ''))::text);
+end $$;
+
 -- It runs for every statement: whatever could tell it that once is enough could be set by the user.
 create or replace function cdc_internal.witness() returns trigger
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-  perform cdc_internal.announce('witness', jsonb_build_object(
-    'user', session_user, 'role', coalesce(nullif(current_setting('role'), 'none'), session_user),
-    'application', nullif(current_setting('application_name'), ''))::text);
+  perform cdc_internal.announce_user();
   return null;
 end $$;
 

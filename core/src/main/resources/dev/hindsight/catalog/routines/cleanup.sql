@@ -38,6 +38,7 @@ begin
   using resume_lsn, resume_seqval, mark, threshold;
   if resume_lsn is null then
     delete from cdc_internal.breaks where instance_id = target and start_lsn < mark;
+    delete from cdc_internal.undos where target is null and start_lsn < mark;
   end if;
 exception
   -- It was disabled meanwhile.

@@ -47,6 +47,7 @@ begin
   if not exists (select from cdc_internal.instances where instance_id <> target) then
     perform cdc_internal.lock_or_fail('cdc_internal.transactions', 'access exclusive');
     truncate cdc_internal.transactions;
+    delete from cdc_internal.undos where undo_id is not null;
     perform cdc_internal.switch_job('capture', null), cdc_internal.switch_job('cleanup', null);
   end if;
   foreach kind in array array['all', 'net'] loop

@@ -50,7 +50,8 @@ grant execute on procedure cdc.record_users to public;
 grant select on cdc_internal.rounds, cdc_internal.capture_orders to pg_database_owner, hindsight_service;
 
 grant execute on function
-  cdc_internal.terms_of_reading, cdc.set_context, cdc_internal.key_at, cdc_internal.net_key, cdc_internal.heartbeat
+  cdc_internal.terms_of_reading, cdc.set_context, cdc_internal.key_at, cdc_internal.net_key, cdc_internal.heartbeat,
+  cdc_internal.begin_undo, cdc_internal.added_at
 to public;
 
 grant execute on function
@@ -67,7 +68,8 @@ to pg_database_owner, hindsight_service;
 grant execute on function
   cdc_internal.open_capture, cdc_internal.routes, cdc_internal.advance, cdc_internal.adopt_shape,
   cdc_internal.record_break, cdc_internal.record_scan, cdc_internal.note_empty_scan, cdc_internal.record_error,
-  cdc_internal.date_ddl, cdc_internal.notice_detaching, cdc_internal.open_staging, cdc_internal.store_staged
+  cdc_internal.date_ddl, cdc_internal.date_undo, cdc_internal.notice_detaching,
+  cdc_internal.open_staging, cdc_internal.store_staged
 to hindsight_service;
 
 grant insert on cdc_internal.transactions to hindsight_service;

@@ -27,9 +27,10 @@ order by start_lsn desc;
 
 -- What cdc.lsn_time_mapping shows too, in a form that is quick to search.
 create or replace view cdc_internal.commits as
-select start_lsn, xid, commit_time from cdc_internal.transactions;
+select start_lsn, xid, commit_time, coalesce(cardinality(counts) / 4, 0) as instance_count
+from cdc_internal.transactions;
 
--- The migrations and breaks that the caller may read, in order, with what their transactions claimed.
+-- The migrations, breaks and undos that the caller may read, in order, with what their transactions claimed.
 create or replace view cdc_internal.events with (security_barrier) as
 select start_lsn, row_number() over (order by start_lsn, is_break, id) as place, name as capture_instance,
        case when is_break then 'break: ' else '' end || text as text,
@@ -39,6 +40,8 @@ from (
   select instance_id, start_lsn, commit_time, false as is_break, ddl_id as id, command as text from cdc_internal.ddl
   union all
   select instance_id, start_lsn, null, true, break_id, reason from cdc_internal.breaks
+  union all
+  select unnest(instances), start_lsn, null, false, undo_id, action || ' #' || undo_id from cdc_internal.undos
 ) events
 join (select instance_id, name from cdc_internal.instances where cdc_internal.is_reader(instance_id) offset 0) readable
   using (instance_id)

@@ -1,8 +1,8 @@
 create or replace function cdc_internal.public_views() returns setof text
 language sql immutable as $$
   values ('cdc.change_tables'), ('cdc.captured_columns'), ('cdc.index_columns'), ('cdc.lsn_time_mapping'),
-         ('cdc.transactions'), ('cdc.breaks'), ('cdc.ddl_history'), ('cdc.cdc_jobs'), ('sys.databases'), ('sys.tables'),
-         ('sys.dm_cdc_log_scan_sessions'), ('sys.dm_cdc_errors')
+         ('cdc.transactions'), ('cdc.breaks'), ('cdc.ddl_history'), ('cdc.undos'), ('cdc.cdc_jobs'),
+         ('sys.databases'), ('sys.tables'), ('sys.dm_cdc_log_scan_sessions'), ('sys.dm_cdc_errors')
 $$;
 
 create or replace function cdc_internal.require_installer() returns void

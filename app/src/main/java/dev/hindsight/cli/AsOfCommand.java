@@ -1,7 +1,6 @@
 package dev.hindsight.cli;
 
 import dev.hindsight.history.AsOf;
-import dev.hindsight.history.Moment;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -33,12 +32,7 @@ final class AsOfCommand extends ReadingCommand implements Runnable {
 
   @Override
   public void run() {
-    var moment = moment("--at", at);
-    // The slack is for clocks that differ.
-    if (moment instanceof Moment.At time
-        && time.time().isAfter(terminal.clock().instant().plusSeconds(60))) {
-      throw badUsage("--at is in the future");
-    }
+    var moment = pastMoment("--at", at);
     try (var session = database.open()) {
       var printer = new RowPrinter(session, terminal, format);
       new AsOf(session, choice.resolve(session), this::catchUp, where).read(moment, printer::print);

@@ -1,21 +1,30 @@
 package dev.hindsight.cli;
 
-import dev.hindsight.capture.CaptureJob;
+import static java.util.stream.Collectors.joining;
+
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.database.Database;
+import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
 import dev.hindsight.embedded.LocalServer;
+import dev.hindsight.undo.Request;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 
 @Command(
     name = "demo",
-    description = "Show a mistake and its history on a throwaway PostgreSQL.",
+    description = "Show a mistake, its history, its undo and redo on a throwaway PostgreSQL.",
     footer = "  hindsight demo")
 final class DemoCommand implements Callable<Integer> {
+  private static final String TABLE = "select * from timelog order by id";
+
   private final Terminal terminal;
 
   DemoCommand(Terminal terminal) {
@@ -28,17 +37,15 @@ final class DemoCommand implements Callable<Integer> {
     terminal.say("Starting a throwaway PostgreSQL.");
     try (var shutdown = new Shutdown();
         var server = LocalServer.temporary(Map.of())) {
-      var database = Database.of(server.url());
-      try (var session = database.open();
-          var job = new CaptureJob(database)) {
+      try (var session = Database.of(server.url()).open()) {
         Installation.install(session);
-        tell(session, job);
+        tell(session, server.url());
       }
     }
     return ExitCode.OK;
   }
 
-  private void tell(Session session, CaptureJob job) {
+  private void tell(Session session, String url) {
     step(
         session,
         "People log their work days in a table. We capture its changes.",
@@ -63,34 +70,36 @@ final class DemoCommand implements Callable<Integer> {
         session,
         "Then user 1 means to edit the second day, and overwrites the first.",
         "update timelog set endtime = '2026-03-03 12:00', description = 'Dentist' where id = 1");
+    var mistake = session.text("select xmin from timelog where id = 1").orElseThrow();
     step(
         session,
         "Work goes on.",
         enter(2, "2026-03-03", "Release"),
         enter(1, "2026-03-04", "Workshop"));
 
-    job.catchUp();
+    run(
+        url,
+        "The log shows the transactions. The mistake has the xid %s.".formatted(mistake),
+        "log");
     show(
         session,
-        "The capture job has read the log. Operation 2 is an insert; 3 and 4 are an update's before"
-            + " and after.",
+        "The change table has their rows. Operation 2 is an insert; 3 and 4 are an update's before and after.",
         """
         select __$start_lsn, __$operation, __$update_mask, id, userid, starttime, endtime, description
         from cdc.public_timelog_ct\
         """);
-    var mistake =
-        session
-            .text("select __$start_lsn from cdc.public_timelog_ct where description = 'Dentist'")
-            .orElseThrow();
-    show(
-        session,
-        "The net changes up to just before the mistake hold each row as it was then.",
-        """
-        select __$operation, id, userid, starttime, endtime, description
-        from cdc.fn_cdc_get_net_changes_public_timelog(
-          sys.fn_cdc_get_min_lsn('public_timelog'), sys.fn_cdc_decrement_lsn('%s'), 'all')\
-        """
-            .formatted(mistake));
+    String[] rewind = {"rewind", "timelog", "--before-xid", mistake, "--where", "userid = 1"};
+    run(
+        url,
+        "We put user 1's rows back as they were before the mistake. First, a preview.",
+        rewind);
+    run(
+        url,
+        "Then for real.",
+        Stream.concat(Stream.of(rewind), Stream.of("--apply")).toArray(String[]::new));
+    show(session, "The first day is back, the third is gone, and user 2 is as before.", TABLE);
+    run(url, "A rewind is a change like any other, so it can be taken back.", "redo", "--apply");
+    show(session, "All is as it was before the rewind.", TABLE);
     terminal.say("");
     terminal.say(
         "On your own database: hindsight enable TABLE --db postgresql://USER@HOST/DATABASE");
@@ -105,6 +114,19 @@ final class DemoCommand implements Callable<Integer> {
     narrate(story, statements);
     for (var statement : statements) {
       session.script(statement);
+    }
+  }
+
+  private void run(String url, String story, String... arguments) {
+    narrate(story);
+    terminal.say("    hindsight " + Stream.of(arguments).map(Request::quote).collect(joining(" ")));
+    terminal.say("");
+    var errors = new StringWriter();
+    var inner =
+        new Terminal(
+            terminal.out(), new PrintWriter(errors), Map.of("HINDSIGHT_DB", url), terminal.clock());
+    if (Main.run(inner, arguments) != ExitCode.OK) {
+      throw new HindsightException(SqlState.NOT_READY, "the demo failed: " + errors, null);
     }
   }
 

@@ -28,13 +28,14 @@ import picocli.CommandLine.UnmatchedArgumentException;
     mixinStandardHelpOptions = true,
     sortOptions = false,
     versionProvider = Main.Version.class,
-    description = "Change data capture for PostgreSQL.",
+    description = "Change data capture and undo for PostgreSQL.",
     footerHeading = "%nExamples:%n",
     footer = {
       "  hindsight demo",
       "  export HINDSIGHT_DB=postgresql://postgres@localhost/shop",
       "  hindsight enable orders && hindsight run",
-      "  hindsight changes orders --from '10m ago'"
+      "  hindsight changes orders --from '10m ago'",
+      "  hindsight log && hindsight undo --xid 2312740"
     })
 public final class Main {
   private Main() {}
@@ -58,6 +59,9 @@ public final class Main {
         .addSubcommand(new ChangesCommand(terminal))
         .addSubcommand(new HistoryCommand(terminal))
         .addSubcommand(new AsOfCommand(terminal))
+        .addSubcommand(new UndoCommand(terminal))
+        .addSubcommand(new RewindCommand(terminal))
+        .addSubcommand(new RedoCommand(terminal))
         .addSubcommand(new DisableCommand(terminal))
         .addSubcommand(new UninstallCommand(terminal))
         .setExpandAtFiles(false)

@@ -9,7 +9,7 @@ import java.time.format.DateTimeFormatter;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** A command that prints rows from history. */
+/** A command that reads history. */
 abstract class ReadingCommand extends Subcommand {
   static final String FROM_HELP =
       "An LSN, a time, or like '10m ago'. Default: the start of history.";
@@ -34,6 +34,16 @@ abstract class ReadingCommand extends Subcommand {
     } catch (HindsightException e) {
       throw badUsage(option + ": " + e.getMessage());
     }
+  }
+
+  final Moment pastMoment(String option, String typed) {
+    var moment = moment(option, typed);
+    // The slack is for clocks that differ.
+    if (moment instanceof Moment.At at
+        && at.time().isAfter(terminal.clock().instant().plusSeconds(60))) {
+      throw badUsage(option + " is in the future");
+    }
+    return moment;
   }
 
   final @Nullable Moment optionalMoment(String option, @Nullable String typed) {

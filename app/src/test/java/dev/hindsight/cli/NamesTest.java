@@ -64,6 +64,26 @@ class NamesTest {
     assertThat(Run.ok(db, "history", table, "--key", quoted + "=7").lines()).hasSize(4);
     assertThat(Run.ok(db, "as-of", table, "--at", "now", "--format", "csv").out())
         .endsWith("\n7,8\n");
+    db.execute("update " + table + " set n = 9");
+    var xid = db.value("select xmin from " + table);
+    assertThat(Run.ok(db, "undo", "--xid", xid).out()).containsPattern("n +9 +8\n");
+    Run.ok(
+        db,
+        "rewind",
+        table,
+        "--before-xid",
+        xid,
+        "--where",
+        quoted + " = 7",
+        "--ignore",
+        quoted + ".other",
+        "--apply");
+    assertThat(db.value("table " + table)).isEqualTo("7|8");
+    db.execute("begin", "delete from " + quoted + ".other");
+    xid = db.value("select pg_current_xact_id()");
+    db.execute("commit");
+    Run.ok(db, "undo", "--xid", xid, "--set", quoted + "='back'", "--apply");
+    assertThat(db.value("table " + quoted + ".other")).isEqualTo("1|back");
     assertThat(Run.ok(db, "status").lines()).hasSize(10);
     db.execute("begin");
     db.rows("select create_script from sys.sp_cdc_generate_wrapper_function()")
@@ -117,6 +137,11 @@ class NamesTest {
             "log",
             "history item --key id=1",
             "as-of item --at now",
+            "rewind item --where id=1 --before-xid "
+                + db.value("select xmin from item")
+                + " --apply",
+            "redo",
+            "redo --apply",
             "disable item")) {
       assertThat(Run.ok(db, command.split(" ")).err()).doesNotContain("trapped");
     }

@@ -144,18 +144,6 @@ class RunCommandTest {
   }
 
   @Test
-  void theDemoShowsTheMistakeAndTheRowsBeforeIt() {
-    var demo = Run.of("", "demo");
-    var net = demo.out().substring(demo.out().indexOf("The net changes"));
-
-    assertThat(demo.status()).as(demo.err()).isZero();
-    assertThat(demo.out()).containsPattern("3 +\\\\x18 .*Planning\n.* 4 +\\\\x18 .*Dentist");
-    assertThat(net)
-        .containsSubsequence("Planning", "Invoices", "Support")
-        .doesNotContain("Dentist", "Release");
-  }
-
-  @Test
   void psqlAloneCanEnableScanAndRead(TestDatabase db, @TempDir Path folder) throws Exception {
     var script =
         Files.writeString(

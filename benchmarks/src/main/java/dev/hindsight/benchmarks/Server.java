@@ -35,7 +35,11 @@ final class Server implements AutoCloseable {
   }
 
   Database database(String name) {
-    return Database.of(local.url().replaceFirst("[^/]+$", name));
+    return Database.of(url(name));
+  }
+
+  String url(String database) {
+    return local.url().replaceFirst("[^/]+$", database);
   }
 
   Session connect(String name) {

@@ -6,14 +6,32 @@ import java.time.Instant;
 
 /** A point in history as a user gave it, before any database has been asked about it. */
 public sealed interface Moment {
+  /** A spelling that {@link #parse} reads back. */
+  String text();
+
   /** A time on the clock. */
-  record At(Instant time) implements Moment {}
+  record At(Instant time) implements Moment {
+    @Override
+    public String text() {
+      return time.toString();
+    }
+  }
 
   /** The place of a commit. */
-  record Commit(Lsn lsn) implements Moment {}
+  record Commit(Lsn lsn) implements Moment {
+    @Override
+    public String text() {
+      return lsn.toString();
+    }
+  }
 
   /** A position as PostgreSQL writes it, such as {@code 0/16B3748}. Unsigned, with no epoch. */
-  record LogPosition(long position) implements Moment {}
+  record LogPosition(long position) implements Moment {
+    @Override
+    public String text() {
+      return "%X/%X".formatted(position >>> 32, (int) position);
+    }
+  }
 
   /**
    * Reads an LSN, a log position, {@code now}, a span such as {@code 10m ago}, or a timestamp.

@@ -56,7 +56,7 @@ public record Window(Lsn first, Lsn last) {
   }
 
   /** The last commit at or before the moment, or the lowest LSN if there is none. */
-  static Lsn locate(Session session, Moment moment) {
+  public static Lsn locate(Session session, Moment moment) {
     if (moment instanceof Moment.Commit commit) {
       return commit.lsn();
     }
@@ -90,7 +90,7 @@ public record Window(Lsn first, Lsn last) {
         "Give a later moment, or none to read all that there is.");
   }
 
-  private static Lsn next(Session session, Lsn lsn) {
+  public static Lsn next(Session session, Lsn lsn) {
     return session.one("select sys.fn_cdc_increment_lsn(?)", Window::lsn, (Object) lsn.bytes());
   }
 

@@ -1,0 +1,219 @@
+package dev.hindsight.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.undo.OnConflict;
+import dev.hindsight.undo.Outcome;
+import dev.hindsight.undo.Plan;
+import dev.hindsight.undo.Request;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.function.BiConsumer;
+import tools.jackson.databind.PropertyNamingStrategies;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Prints what an undo would do, or has done. */
+record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
+  private static final int LONGEST_LINE = 160;
+
+  void previewed(Plan plan, boolean namesDatabase) {
+    if (format != Format.TABLE) {
+      json(new Outcome(null, plan, List.of()));
+      warn(plan);
+      return;
+    }
+    if (plan.rowCount() > 0 || plan.conflictCount() > 0) {
+      terminal.say(
+          "This undoes changes of %s:".formatted(count(plan.transactionCount(), "transaction")));
+      plan.transactions().forEach(each -> terminal.say("  " + describe(each)));
+      more(plan.transactionCount() - plan.transactions().size());
+      plan.tables().forEach(this::table);
+      conflicts(plan);
+      section("Triggers that will fire:", plan.triggers());
+      section("Migrations since, which stay:", plan.ddl());
+      terminal.say("");
+    }
+    warn(plan);
+    if (plan.isBlocked()) {
+      advise(plan);
+    } else if (plan.rowCount() == 0) {
+      nothing(plan);
+    } else {
+      terminal.say(
+          "Nothing has been changed. To apply this plan and no other%s:"
+              .formatted(namesDatabase ? ", add your --db to" : ""));
+      terminal.say("  hindsight %s --plan %s --apply".formatted(plan.command(), plan.hash()));
+    }
+  }
+
+  void applied(Outcome outcome) {
+    var plan = outcome.plan();
+    warn(plan);
+    if (format != Format.TABLE) {
+      json(outcome);
+      return;
+    }
+    plan.tables()
+        .forEach(table -> terminal.say(summarize(table, "inserted", "updated", "deleted")));
+    conflicts(plan);
+    section(
+        "Triggers wrote their own values to:",
+        outcome.rewritten().stream()
+            .map(
+                each ->
+                    "%s%s in %s"
+                        .formatted(
+                            each.table(),
+                            each.column() == null ? "" : "." + each.column(),
+                            count(each.rows(), "row")))
+            .toList());
+    if (outcome.undoId() == null) {
+      nothing(plan);
+    } else {
+      terminal.say(
+          "Done, as #%s. To take it back: hindsight redo %1$s --apply".formatted(outcome.undoId()));
+    }
+  }
+
+  private void json(Outcome outcome) {
+    if (format != Format.CSV) {
+      var mapper =
+          JsonMapper.builder().propertyNamingStrategy(PropertyNamingStrategies.SNAKE_CASE).build();
+      terminal.write(mapper.writeValueAsString(outcome) + "\n");
+      terminal.flush();
+    }
+  }
+
+  private void warn(Plan plan) {
+    plan.warnings().forEach(terminal::warn);
+  }
+
+  private void nothing(Plan plan) {
+    if (plan.conflictCount() > 0) {
+      terminal.say("Nothing is left to undo.");
+    } else if (plan.transactionCount() > 0) {
+      terminal.say("Nothing to undo: the selected changes cancel out, or are ignored.");
+    } else {
+      section("Migrations are not undone:", plan.ddl());
+      terminal.say(
+          "Nothing to undo: no captured change is selected. \"hindsight log\" lists them.");
+    }
+  }
+
+  private void table(Plan.Table table) {
+    terminal.say("");
+    terminal.say(summarize(table, "to insert", "to update", "to delete"));
+    var rows = new TextTable(terminal);
+    rows.addHeader(List.of("action", "row", "column", "now", "restored"));
+    for (var sample : table.samples()) {
+      var lead = List.of(sample.action(), sample.row());
+      for (var cell : sample.cells()) {
+        rows.add(
+            List.of(
+                lead.get(0),
+                lead.get(1),
+                cell.column(),
+                sample.action().equals("insert")
+                    ? ""
+                    : Objects.requireNonNullElse(cell.now(), "(null)"),
+                sample.action().equals("delete")
+                    ? ""
+                    : Objects.requireNonNullElse(cell.restored(), "(null)")));
+        lead = List.of("", "");
+      }
+    }
+    rows.flush();
+    more(table.inserts() + table.updates() + table.deletes() - table.samples().size());
+    if (!table.crossed().isEmpty()) {
+      terminal.say(
+          "Through the selected updates, %s entered and %s left the --where condition: %s%s"
+              .formatted(
+                  count(table.entered(), "row"),
+                  table.left(),
+                  String.join("; ", table.crossed()),
+                  Math.max(table.entered(), table.left()) > table.crossed().size() ? "; ..." : ""));
+    }
+  }
+
+  private static String summarize(Plan.Table table, String insert, String update, String delete) {
+    var parts = new StringJoiner(", ", table.name() + ": ", "");
+    BiConsumer<Long, String> add =
+        (rows, verb) -> {
+          if (rows > 0) {
+            parts.add(String.format(Locale.ROOT, "%,d %s", rows, verb));
+          }
+        };
+    add.accept(table.inserts(), insert);
+    add.accept(table.updates(), update);
+    add.accept(table.deletes(), delete);
+    return parts.toString();
+  }
+
+  private void conflicts(Plan plan) {
+    if (plan.conflictCount() == 0) {
+      return;
+    }
+    terminal.say("");
+    terminal.say(
+        "%s in conflict%s:"
+            .formatted(
+                count(plan.conflictCount(), "row"),
+                plan.isBlocked() ? "" : mode == OnConflict.SKIP ? ", skipped" : ", overwritten"));
+    for (var conflict : plan.conflicts()) {
+      terminal.say("  %s, %s: %s".formatted(conflict.table(), conflict.row(), conflict.reason()));
+      conflict.causes().forEach(cause -> terminal.say("    by " + describe(cause)));
+    }
+    more(plan.conflictCount() - plan.conflicts().size());
+  }
+
+  private void advise(Plan plan) {
+    terminal.say("Nothing has been changed, and the conflicts block this plan.");
+    if (!plan.derivedColumns().isEmpty()) {
+      terminal.say(
+          "Only columns that look derived conflict. To leave them out, add: "
+              + plan.derivedColumns().stream()
+                  .map(name -> "--ignore " + Request.quote(name))
+                  .collect(joining(" ")));
+    } else if (mode == OnConflict.ABORT) {
+      terminal.say(
+          "Add --on-conflict skip to leave those rows, overwrite to write over later changes, or cascade to undo those too.");
+    } else {
+      terminal.say(
+          "Constraints still hold in this mode. Clear those conflicts by hand, or leave those rows with --on-conflict skip.");
+    }
+  }
+
+  private void section(String title, List<String> lines) {
+    if (!lines.isEmpty()) {
+      terminal.say("");
+      terminal.say(title);
+      lines.forEach(line -> terminal.say("  " + shorten(line)));
+    }
+  }
+
+  private void more(long count) {
+    if (count > 0) {
+      terminal.say(String.format(Locale.ROOT, "  and %,d more", count));
+    }
+  }
+
+  private static String describe(Plan.Transaction each) {
+    return shorten(
+        "xid %s at %s%s (%s)"
+            .formatted(
+                each.xid(),
+                each.committed(),
+                each.who().isEmpty() ? "" : ", " + each.who(),
+                each.what()));
+  }
+
+  private static String shorten(String line) {
+    return line.length() > LONGEST_LINE ? line.substring(0, LONGEST_LINE) + "..." : line;
+  }
+
+  private static String count(long number, String noun) {
+    return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
+  }
+}

@@ -1,0 +1,212 @@
+package dev.hindsight.benchmarks;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.capture.CaptureJob;
+import dev.hindsight.capture.Jobs;
+import dev.hindsight.database.Session;
+import dev.hindsight.undo.Request;
+import dev.hindsight.undo.Selection;
+import dev.hindsight.undo.Undo;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** Times a large undo against plain SQL, and a small one in tables of very different sizes. */
+@Command(
+    name = "undo",
+    description = "Times undo against restoring the rows from a saved copy.",
+    footerHeading = "%nExamples:%n",
+    footer = {"  benchmarks/run undo", "  benchmarks/run undo --rows 100000 --rounds 1"})
+final class UndoBenchmark implements Callable<Integer> {
+  private static final String ROW = "%-22s  %14s  %14s  %6s  %12s%n";
+  private static final int SMALL_TABLE = 1000;
+  private static final int FEW = 10;
+  private static final int SAMPLES = 9;
+
+  @Option(
+      names = "--rows",
+      paramLabel = "N",
+      converter = Positive.class,
+      description =
+          "Rows in a mistake; the large table has ten times as many. Default: ${DEFAULT-VALUE}.")
+  int rows = 1_000_000;
+
+  @Option(
+      names = "--rounds",
+      paramLabel = "N",
+      converter = Positive.class,
+      description = "Default: ${DEFAULT-VALUE}.")
+  int rounds = 3;
+
+  private final Path launcher;
+  private final Cleanup cleanup;
+
+  UndoBenchmark(Path checkout, Cleanup cleanup) {
+    launcher = checkout.resolve("hindsight");
+    this.cleanup = cleanup;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    try (var ignored = cleanup.scope()) {
+      // Undo sets this for itself, so plain SQL gets it too.
+      var server = cleanup.open(() -> new Server(Map.of("work_mem", "64MB")));
+      hindsight(server, Server.SOURCE_DATABASE, "--version");
+      System.out.println(Report.machine(server.version()));
+      System.out.printf("%n%s rows, median of %s, in seconds%n", Report.number(rows), rounds);
+      System.out.printf(ROW, "Mistake", "plain SQL", "undo --apply", "ratio", "redo preview");
+      for (var mistake : Mistake.values()) {
+        var times = new double[3][rounds];
+        for (int round = 0; round < rounds; round++) {
+          var measured = inBulk(server, mistake);
+          for (int i = 0; i < measured.length; i++) {
+            times[i][round] = measured[i];
+          }
+        }
+        print(
+            mistake.name().toLowerCase(Locale.ROOT),
+            times[0],
+            times[1],
+            decimal(Report.median(times[2])));
+      }
+      inSmallAndLarge(server);
+    }
+    return 0;
+  }
+
+  /** Seconds for plain SQL on the twin, for the undo, and for the preview of its redo. */
+  private double[] inBulk(Server server, Mistake mistake) throws IOException {
+    double[] times;
+    try (var session = create(server, "bulk", mistake == Mistake.INSERT ? 0 : rows)) {
+      session.script(
+          "insert into twin table orders; create table saved as select * from made_orders(1, %s)"
+              .formatted(rows));
+      mistake.make(session, "twin", 1, rows);
+      var xid = Long.toString(mistake.make(session, "orders", 1, rows));
+      session.script("vacuum analyze orders, twin, saved");
+      server.checkpoint();
+      double plain = seconds(() -> session.script(mistake.mend("twin")));
+      hindsight(server, "bulk", "run", "--once");
+      server.checkpoint();
+      double undo = seconds(() -> hindsight(server, "bulk", "undo", "--xid", xid, "--apply"));
+      if (!session.test(
+          "select (select (count(*), sum(hashtext(orders::text))) from orders)::text = (select (count(*), sum(hashtext(twin::text))) from twin)::text")) {
+        throw new BenchmarkException("the undo and plain SQL gave different tables");
+      }
+      hindsight(server, "bulk", "run", "--once");
+      times = new double[] {plain, undo, seconds(() -> hindsight(server, "bulk", "redo"))};
+    }
+    server.execute(Server.SOURCE_DATABASE, "drop database bulk with (force)");
+    return times;
+  }
+
+  private void inSmallAndLarge(Server server) throws IOException {
+    var sizes = Map.of("small", (long) SMALL_TABLE, "large", 10L * rows);
+    var sessions = new HashMap<String, Session>();
+    for (var name : List.of("large", "small")) {
+      sessions.put(name, cleanup.open(() -> create(server, name, requireNonNull(sizes.get(name)))));
+      server.execute(name, "vacuum analyze orders");
+    }
+    server.checkpoint();
+    for (var name : sizes.keySet()) {
+      new Thread(cleanup.open(() -> new Jobs(server.database(name)))::run).start();
+    }
+    System.out.printf("%n%s rows with the job running, median of %s, in ms%n", FEW, SAMPLES);
+    System.out.printf(
+        ROW,
+        "Table",
+        Report.number(SMALL_TABLE) + " rows",
+        Report.number(10.0 * rows) + " rows",
+        "ratio",
+        "");
+    for (boolean isCommand : List.of(false, true)) {
+      for (var mistake : isCommand ? List.of(Mistake.UPDATE) : List.of(Mistake.values())) {
+        var times = new double[2][SAMPLES];
+        for (int sample = 0; sample < SAMPLES; sample++) {
+          for (int side = 0; side < 2; side++) {
+            var name = side == 0 ? "small" : "large";
+            long size = requireNonNull(sizes.get(name));
+            long first = mistake == Mistake.INSERT ? size + 1 : 1 + size / SAMPLES * sample;
+            var session = requireNonNull(sessions.get(name));
+            long xid = mistake.make(session, "orders", first, first + FEW - 1);
+            times[side][sample] =
+                1e3
+                    * seconds(
+                        isCommand
+                            ? () ->
+                                hindsight(
+                                    server, name, "undo", "--xid", Long.toString(xid), "--apply")
+                            : () -> undo(server, name, session, xid));
+          }
+        }
+        print(
+            mistake.name().toLowerCase(Locale.ROOT) + (isCommand ? ", command" : ", library"),
+            times[0],
+            times[1],
+            "");
+      }
+    }
+  }
+
+  private static void undo(Server server, String name, Session session, long xid) {
+    try (var job = new CaptureJob(server.database(name))) {
+      var request = Request.of(new Selection.Transactions(List.of(xid), List.of()));
+      if (new Undo(session, job::catchUp, stage -> {}).apply(request, null).plan().rowCount()
+          != FEW) {
+        throw new BenchmarkException("the undo did not write %s rows".formatted(FEW));
+      }
+    }
+  }
+
+  /** A database in which orders has that many rows from before it was captured. */
+  private Session create(Server server, String name, long size) throws IOException {
+    server.execute(Server.SOURCE_DATABASE, "create database " + name);
+    server.load(name, "source.sql");
+    server.load(name, "undo.sql");
+    server.execute(name, "insert into orders select * from made_orders(1, %s)".formatted(size));
+    hindsight(server, name, "enable", "orders");
+    return server.connect(name);
+  }
+
+  private void hindsight(Server server, String database, String... arguments) {
+    var command = Stream.concat(Stream.of(launcher.toString()), Stream.of(arguments)).toList();
+    var environment =
+        Map.of("HINDSIGHT_DB", server.url(database), "HINDSIGHT_JAVA_OPTS", "-Xmx256m");
+    try (var ignored = cleanup.scope()) {
+      cleanup
+          .open(() -> new Child("hindsight " + arguments[0], command, environment))
+          .awaitSuccess(Duration.ofMinutes(30));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new BenchmarkException("interrupted");
+    }
+  }
+
+  private static double seconds(Runnable work) {
+    long start = System.nanoTime();
+    work.run();
+    return (System.nanoTime() - start) / 1e9;
+  }
+
+  private static void print(String title, double[] base, double[] times, String last) {
+    double one = Report.median(base);
+    double other = Report.median(times);
+    System.out.printf(ROW, title, decimal(one), decimal(other), decimal(other / one), last);
+  }
+
+  private static String decimal(double value) {
+    return String.format(Locale.ROOT, "%.2f", value);
+  }
+}

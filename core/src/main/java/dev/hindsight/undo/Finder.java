@@ -1,0 +1,137 @@
+package dev.hindsight.undo;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * Writes the joins between a sheet's rows, called {@code p}, and the table's, called {@code live}.
+ */
+record Finder(Sheet sheet) {
+  /**
+   * Those rows of the sheet, to be joined by {@link #matches}.
+   *
+   * @param together all of the statement's rows: without a key, each gets a row of its own
+   */
+  String rows(String rows, String together) {
+    if (!sheet.source.isKeyless()) {
+      return "(select * from %s where %s) p".formatted(sheet.table, rows);
+    }
+    return """
+        (select *
+         from (select *, %1$s as image, row_number() over (partition by %1$s order by id) as twin
+               from %2$s where has and %3$s) plan
+         join (select *, row_number() over (partition by image order by leaf, place) as twin from (%4$s) alike) found
+           using (image, twin)
+         where %5$s) p
+        """
+        .formatted(
+            image(Column::after),
+            sheet.table,
+            together,
+            alike(Column::after, "has and " + together),
+            rows);
+  }
+
+  String matches() {
+    var source = sheet.source;
+    return source.isKeyless()
+        ? "live.tableoid = p.leaf and live.ctid = p.place"
+        : hasKey(column -> "p." + column.after());
+  }
+
+  String hasKey(Function<Column, String> value) {
+    return sheet.source.sameIdentity(
+        sheet.source.identify(Column::live), sheet.source.identify(value));
+  }
+
+  /** The FROM clause that pairs those rows of the sheet with the table's. */
+  String join(String rows) {
+    return "%s live join %s on %s".formatted(sheet.source.from(), rows(rows, "true"), matches());
+  }
+
+  /** The condition that the row still holds what the plan expects in the cells that it writes. */
+  String isAsExpected(List<Column> columns) {
+    return Sql.all(
+        columns.stream()
+            .filter(column -> column.isLogged() && sheet.compared().contains(column))
+            .toList(),
+        column -> "(%s or not %s)".formatted(holds(column), column.isIn("p.changed")));
+  }
+
+  String holds(Column column) {
+    var same = column.same(column.live(), "p." + column.after());
+    return column.isBroken() ? "(%s or %s)".formatted(same, column.isUnknownAt("p.lsn")) : same;
+  }
+
+  /** The images of a keyless table that more rows have than the plan treats alike. */
+  String twins() {
+    return """
+        select image
+        from (select image, count(*) as present from (%s) alike group by 1) found
+        join (select %s as image, count(*) filter (where not had) as deleted from %s where has group by 1) plan using (image)
+        where present > 1 and present > deleted
+        """
+        .formatted(alike(Column::after, "has"), image(Column::after), sheet.table);
+  }
+
+  /**
+   * The {@code id} of each row that is not as the plan would have it, with the {@code cells} that
+   * differ, and its {@code leaf} and {@code place} in the table. A missing row lacks its existence.
+   */
+  String differences() {
+    var mask = sheet.mask;
+    if (sheet.source.isKeyless()) {
+      return """
+          select id, %s as cells, null::oid as leaf, null::tid as place
+          from %s
+          where had and not exists (select from (%s) alike where image = %s)
+          """
+          .formatted(
+              mask.existence(), sheet.table, alike(sheet::target, "had"), image(sheet::target));
+    }
+    return """
+        select *
+        from (select p.id, case when live.ctid is null then %s else p.changed & %s end as cells,
+                     live.tableoid as leaf, live.ctid as place
+              from %s left join %s live on %s) compared
+        where cells <> %s
+        """
+        .formatted(
+            mask.existence(),
+            mask.where(
+                sheet.compared(),
+                column -> "not " + column.same(column.live(), "p." + column.before())),
+            rows("had", "had"),
+            sheet.source.from(),
+            hasKey(column -> "p." + column.before()),
+            mask.none());
+  }
+
+  private String image(Function<Column, String> value) {
+    return sheet.source.identify(value).get(0);
+  }
+
+  /** The rows of a keyless table that have an image of the sheet's. An index spares reading all. */
+  private String alike(Function<Column, String> value, String rows) {
+    var narrowed =
+        sheet.source.identity().stream()
+            .filter(column -> column.isPlain() && column.isRequired())
+            .max(Comparator.comparing(Column::isIndexed))
+            .map(
+                column ->
+                    "%s operator(pg_catalog.=) any (select %s from %s where %s)"
+                        .formatted(column.live(), value.apply(column), sheet.table, rows));
+    return """
+        select * from (select live.tableoid as leaf, live.ctid as place, %s as image from %s live where %s offset 0) candidates
+        where image in (select %s from %s where %s)
+        """
+        .formatted(
+            image(Column::live),
+            sheet.source.from(),
+            narrowed.orElse("true"),
+            image(value),
+            sheet.table,
+            rows);
+  }
+}

@@ -1,0 +1,179 @@
+package dev.hindsight.undo;
+
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * Turns each row's changes into one row of the plan, cell by cell, and notes the conflicts.
+ *
+ * <p>A cell goes back to what it held before the first picked change to it. It conflicts if another
+ * change to it lies between picked ones, or if it no longer holds what the last picked one left.
+ * The row's existence is one more cell.
+ */
+final class Fold {
+  private final Sheet sheet;
+  private final Scratch scratch;
+  private final Mask mask;
+  private final List<Column> columns;
+
+  Fold(Sheet sheet) {
+    this.sheet = sheet;
+    scratch = sheet.scratch;
+    mask = sheet.mask;
+    columns = sheet.source.columns();
+  }
+
+  /** Returns the columns that conflict. */
+  List<Column> fold(Scratch.Table lives, Conflicts conflicts) {
+    var changes = scratch.create(marked(lives));
+    scratch.session.script(
+        "create index on %s (id); analyze %1$s (id, life, is_mine)".formatted(changes));
+    var rows = scratch.create(folded(changes));
+    scratch.session.script("analyze %s (id, clash)".formatted(rows));
+    conflicts.add(
+        """
+        select plan.id, plan.label, plan.reason, other.lsn
+        from (select id, clash, %s as label, %s as reason from %s where clash <> %s) plan
+        join %s other on other.life = plan.id and not other.is_mine and (other.disturbed & clash) <> %4$s
+        """
+            .formatted(sheet.label(), reason(), rows, mask.none(), changes),
+        false);
+    sheet.delete("id in (select id from %s)".formatted(lives));
+    var images = Sql.list(columns, column -> column.before() + ", " + column.after());
+    sheet.edit(
+        """
+        insert into %s (id, pick, lsn, seqval, had, has, touched, unknown, mark, changed, %s)
+        select id, 0, lsn, seqval, had, has, touched, case when had then unknown end, mark,
+               case when had and has then touched & (%s | coalesce(unknown, %s)) & ~%s & ~%s else %s end, %2$s
+        from %s
+        """
+            .formatted(
+                sheet.table,
+                images,
+                mask.where(
+                    columns, column -> "not " + column.same(column.before(), column.after())),
+                mask.none(),
+                mask.of(sheet.ignored),
+                mask.existence(),
+                mask.everything(),
+                rows));
+    return Mask.among(
+        columns, scratch.session.text("select bit_or(clash)::text from " + rows).orElse(null));
+  }
+
+  /**
+   * The changes of the rows that have a picked one, with the cells of the picked ones around each.
+   * Any picked change also lays claim to the row's existence.
+   */
+  private String marked(Scratch.Table lives) {
+    return """
+        select *, coalesce(bit_or(case when is_mine then changed end) over forward, %1$s) as earlier,
+               coalesce(bit_or(case when is_mine then changed end) over backward, %1$s) as later,
+               changed & coalesce(bit_or(claimed) over forward, %1$s) as disturbed,
+               coalesce(bit_or(claimed) over backward, %1$s) as claimed_later,
+               row_number() over backward = 1 as is_last
+        from (
+          select changes.*, life, pick is not null as is_mine, bool_or(pick is not null) over (partition by life) as is_wanted,
+                 case when pick is not null and (changed & %4$s) <> %1$s then changed | %5$s end as claimed
+          from %2$s changes join %3$s using (id)
+        ) alive
+        where is_wanted
+        window forward as (partition by life order by lsn, seqval rows between unbounded preceding and 1 preceding),
+               backward as (partition by life order by lsn desc, seqval desc rows between unbounded preceding and 1 preceding)
+        """
+        .formatted(mask.none(), sheet.table, lives, mask.of(sheet.compared()), mask.existence());
+  }
+
+  /**
+   * For each bit of a mask, {@code firsts} and {@code lasts} name the picked change that matters.
+   */
+  private String folded(Scratch.Table changes) {
+    Function<String, String> edges =
+        side ->
+            Sql.list(
+                IntStream.range(0, mask.width()).boxed().toList(),
+                bit ->
+                    "min(id) filter (where is_mine and get_bit(changed, %s) > get_bit(%s, %1$s))"
+                        .formatted(bit, side));
+    Function<Column, String> isDisturbed =
+        column ->
+            "case when %s then not %s else false end"
+                .formatted(
+                    column.isIn("since"),
+                    column.same(
+                        column.after(), lookUp(changes, column.after(), "lasts", column.bit())));
+    return """
+        select id, lsn, seqval, had, has, was_left, touched, unknown, mark, %s,
+               (interleaved | case when not (was_left or has) then %s when %s then %s else %s end) & (%s | %4$s) as clash
+        from (
+          select cells.*, last.lsn, last.seqval, last.has,
+                 coalesce(%s, true) as had, coalesce(%s, true) as was_left,
+                 case when last.has then lost else coalesce(lost, %2$s) | coalesce(last.unknown & ~cells.touched, %2$s) end
+                   as unknown,
+                 %s
+          from (
+            select life as id, array[%s] as firsts, array[%s] as lasts, min(id) filter (where is_last) as last_id,
+                   bit_or(changed) filter (where is_mine) as touched,
+                   bit_or(unknown & ~earlier) filter (where is_mine) as lost,
+                   bit_or(case when is_mine then %2$s else disturbed & claimed_later end) as interleaved,
+                   bit_or(case when is_mine then %2$s else disturbed & ~claimed_later end) as since,
+                   bit_xor(%s) filter (where is_mine or disturbed <> %2$s) as mark
+            from %s
+            group by life
+          ) cells
+          join %13$s last on last.id = last_id
+          where cells.touched <> %2$s
+          offset 0
+        ) folded
+        where had or has
+        """
+        .formatted(
+            Sql.list(columns, column -> column.before() + ", " + column.after()),
+            mask.none(),
+            Mask.hasExistence("since"),
+            mask.existence(),
+            mask.where(sheet.compared().stream().filter(Column::isLogged).toList(), isDisturbed),
+            mask.of(sheet.compared()),
+            lookUp(changes, "had", "firsts", 0),
+            lookUp(changes, "has", "lasts", 0),
+            Sql.list(columns, column -> images(changes, column)),
+            edges.apply("earlier"),
+            edges.apply("later"),
+            Sheet.FINGERPRINT,
+            changes);
+  }
+
+  private static String images(Scratch.Table changes, Column column) {
+    return "case when firsts[%s] is not null then %s when last.has then last.%s else last.%s end as %4$s, last.%3$s"
+        .formatted(
+            column.bit() + 1,
+            lookUp(changes, column.before(), "firsts", column.bit()),
+            column.after(),
+            column.before());
+  }
+
+  private static String lookUp(Scratch.Table changes, String value, String ids, int bit) {
+    return "(select edge.%s from %s edge where edge.id = %s[%s])"
+        .formatted(value, changes, ids, bit + 1);
+  }
+
+  private String reason() {
+    return """
+        case when not %s then pg_catalog.array_to_string(array[%s], '; ')
+             when not has then 'it has been deleted'
+             when not was_left then 'it has been inserted again'
+             else 'it has been deleted and inserted again' end
+        """
+        .formatted(
+            Mask.hasExistence("clash"),
+            Sql.list(
+                columns,
+                column ->
+                    "case when %s then %s || case when has then ' and is now ' || left(coalesce(%s, 'NULL'), 60) else '' end end"
+                        .formatted(
+                            column.isIn("clash"),
+                            scratch.session.literal(column.name() + " has been changed"),
+                            Sheet.text(column.after()))));
+  }
+}

@@ -1,0 +1,247 @@
+package dev.hindsight.undo;
+
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * Fills a sheet with a table's selected changes, and with the others that touched the same rows.
+ */
+final class Loader {
+  private static final String LSN = "\"__$start_lsn\"";
+
+  /** How often rows are followed to further keys before it is cheaper to read all changes. */
+  private static final int ROUNDS = 4;
+
+  /** An image of each column twice, and a few more, have to fit into a table. */
+  private static final int MOST_COLUMNS = 780;
+
+  private final Scratch scratch;
+  private final Source source;
+  private final Mask mask;
+  private final List<Column> ignored;
+  private final Commits commits;
+  private final String changeTable;
+  private long loaded;
+
+  Loader(Scratch scratch, Source source, List<Column> ignored, Commits commits) {
+    this.scratch = scratch;
+    this.source = source;
+    this.ignored = ignored;
+    this.commits = commits;
+    mask = source.mask();
+    changeTable = source.instance().changeTable();
+  }
+
+  /** Loads them, and picks those whose {@code lsn} meets the condition. */
+  Sheet load(String picked) {
+    if (source.columns().size() > MOST_COLUMNS) {
+      throw Sql.refusal(
+          "%s has more than %s columns".formatted(source.name(), MOST_COLUMNS),
+          "Put its rows back from \"hindsight as-of\".");
+    }
+    var selected = "(select * from %s where %s)".formatted(changeTable, commits.contains(LSN));
+    var sheet = new Sheet(scratch, source, ignored, scratch.create(changes(selected, picked)));
+    loaded = sheet.table.rows();
+    if (loaded > 0) {
+      sheet.analyze();
+      joinMoves(sheet);
+      addOthers(sheet);
+    }
+    return sheet;
+  }
+
+  private long lastId() {
+    return source.instance().id() * Sheet.IDS + loaded;
+  }
+
+  /** A row for each change. The two images of an update, or of a change of key, share a seqval. */
+  private String changes(String rows, String picked) {
+    var tracked = source.columns(column -> column.isLogged() && !ignored.contains(column));
+    var uncertain = source.columns(Column::isUncertain);
+    return """
+        select %s + row_number() over () as id, case when %s then 0 end as pick,
+               case when had and %s then changed & %s end::bit(%s) as unknown, null::bit(%5$s) as touched, null::bigint as mark, *
+        from (
+          select "__$start_lsn" as lsn, "__$seqval" as seqval,
+                 b."__$operation" is not null as had, a."__$operation" is not null as has,
+                 case when a."__$operation" = 4 then %s & %s
+                      when a."__$operation" + b."__$operation" = 3 then %s
+                      else %s end::bit(%5$s) as changed,
+                 %s
+          from (select * from %s images where "__$operation" in (1, 3)) b
+          full join (select * from %11$s images where "__$operation" in (2, 4)) a using ("__$start_lsn", "__$seqval")
+        ) changes
+        """
+        .formatted(
+            lastId(),
+            picked,
+            !uncertain.isEmpty(),
+            mask.where(uncertain, column -> column.isUnknownAt("lsn")),
+            mask.width(),
+            mask.fromUpdateMask("a.\"__$update_mask\""),
+            mask.of(tracked),
+            mask.where(tracked, column -> stored(column, "a") + " <> " + stored(column, "b")),
+            mask.everything(),
+            Sql.list(
+                source.columns(),
+                column ->
+                    "%s as %s, %s as %s"
+                        .formatted(
+                            column.fromHistory("b"),
+                            column.before(),
+                            column.fromHistory("a"),
+                            column.after())),
+            rows);
+  }
+
+  /** All that is stored of a value, in whichever type the column had. */
+  private static String stored(Column column, String row) {
+    return "row(%s)::text".formatted(Sql.list(column.versions(), version -> row + "." + version));
+  }
+
+  private void addOthers(Sheet sheet) {
+    long few = 4 * loaded + 1000;
+    long others =
+        scratch.session.number(
+            "select count(*) from (select from %s where %s limit %s) others"
+                .formatted(changeTable, commits.omits(LSN), few));
+    if (others == 0) {
+      return;
+    }
+    boolean usesIndex = others == few && hasKeyIndex();
+    var seen = scratch.create("select lsn, seqval from %s limit 0".formatted(sheet.table));
+    var fresh = "true";
+    for (int round = 1; ; round++) {
+      var found =
+          round > ROUNDS ? matching(changeTable, "true") : touching(sheet, fresh, usesIndex);
+      fresh = "id > %s and had and has and %s".formatted(lastId(), sheet.changesIdentity());
+      loaded +=
+          sheet.edit(
+              """
+              with found as (
+                insert into %s %s except table %1$s returning *
+              ), gathered as materialized (
+                select change.*
+                from found,
+                     lateral (select * from %s where "__$start_lsn" = found.lsn and "__$seqval" = found.seqval offset 0) change
+              )
+              insert into %s %s
+              """
+                  .formatted(
+                      seen,
+                      withNeighbours(found),
+                      changeTable,
+                      sheet.table,
+                      changes("gathered", "false")));
+      joinMoves(sheet);
+      if (round > ROUNDS
+          || !scratch.exists("select from %s where %s".formatted(sheet.table, fresh))) {
+        break;
+      }
+    }
+    if (loaded > 2 * sheet.table.rows()) {
+      sheet.analyze();
+    }
+  }
+
+  /** Whether a lookup by key gets through the change table's view to its index. */
+  private boolean hasKeyIndex() {
+    return !source.isKeyless()
+        && source.identity().stream()
+            .allMatch(column -> column.isPlain() && column.versions().size() == 1)
+        && scratch.session.test(
+            "select exists (select from pg_index where indexrelid = to_regclass(?::text)::oid and indpred is null)",
+            "cdc_internal.changes_%s_row_key".formatted(source.instance().id()));
+  }
+
+  /** The other changes to the identities that those rows of the sheet have in either image. */
+  private String touching(Sheet sheet, String rows, boolean usesIndex) {
+    // The default collation gives way to the one that the index has.
+    Function<Column, String> cast =
+        column -> usesIndex && !column.collation().isEmpty() ? "::text collate \"default\"" : "";
+    var identities =
+        "(select %s from %s where had and %s union select %s from %2$s where has and %3$s) wanted(%s)"
+            .formatted(
+                String.join(", ", source.identify(column -> column.before() + cast.apply(column))),
+                sheet.table,
+                rows,
+                String.join(", ", source.identify(column -> column.after() + cast.apply(column))),
+                String.join(", ", source.identityNames("")));
+    var wanted = source.identityNames("wanted.");
+    if (usesIndex) {
+      var stored = source.identify(column -> "keyed." + column.versions().get(0));
+      return matching(
+          "%s, lateral (select * from %s keyed where %s offset 0)"
+              .formatted(identities, changeTable, source.sameIdentity(stored, wanted)),
+          "true");
+    }
+    var stored = source.identify(column -> column.fromHistory("change"));
+    return matching(
+        changeTable,
+        "exists (select from %s where %s)"
+            .formatted(identities, source.sameIdentity(stored, wanted)));
+  }
+
+  private String matching(String from, String condition) {
+    return "select %s as lsn, \"__$seqval\" as seqval, \"__$operation\" as operation from %s change where %s and %s"
+        .formatted(LSN, from, commits.omits(LSN), condition);
+  }
+
+  /** What follows a delete or precedes an insert may be the other half of a move. */
+  private String withNeighbours(String found) {
+    return """
+        select lsn, case when shift = 0 then seqval else %s end as seqval
+        from (%s) hits, (values (0), (1), (-1)) shifts(shift)
+        where shift = 0 or %s and shift = 3 - 2 * operation
+        """
+        .formatted(shifted("seqval", "shift"), found, !partitioning().isEmpty());
+  }
+
+  private static String shifted(String seqval, String distance) {
+    return "substr(%s, 1, 2) || int8send(('x' || encode(substr(%1$s, 3), 'hex'))::bit(64)::bigint + %s)"
+        .formatted(seqval, distance);
+  }
+
+  private List<Column> partitioning() {
+    return source.columns(column -> column.isPartitioning() && column.isReliable());
+  }
+
+  /**
+   * The log shows a row that moves to another partition as a delete and, next, an insert. They are
+   * taken for one change if the rest of the key is the same, or where there is no rest, of the row.
+   */
+  private void joinMoves(Sheet sheet) {
+    var partitioning = partitioning();
+    if (partitioning.isEmpty()) {
+      return;
+    }
+    var anchor = source.identity().stream().filter(column -> !column.isPartitioning()).toList();
+    var tracked = source.columns(column -> column.isLogged() && !ignored.contains(column));
+    if (anchor.isEmpty()) {
+      anchor =
+          source.columns(
+              column -> column.isReliable() && !column.isGenerated() && !column.isPartitioning());
+    }
+    Function<Column, String> isKept =
+        column -> column.same("gone." + column.before(), "come." + column.after());
+    var changed = mask.where(tracked, column -> "not " + isKept.apply(column));
+    sheet.edit(
+        """
+        with halves as (
+          update %1$s gone
+          set has = true, changed = %2$s, unknown = gone.unknown & %2$s, %3$s
+          from %1$s come
+          where not gone.has and not come.had and come.lsn = gone.lsn and come.seqval = %4$s and %5$s and not %6$s
+          returning come.id
+        )
+        delete from %1$s where id in (select id from halves)
+        """
+            .formatted(
+                sheet.table,
+                changed,
+                Sql.list(source.columns(), column -> "%s = come.%1$s".formatted(column.after())),
+                "(" + shifted("gone.seqval", "1") + ")",
+                Sql.all(anchor, isKept),
+                Sql.all(partitioning, isKept)));
+  }
+}

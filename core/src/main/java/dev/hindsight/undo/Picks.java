@@ -1,0 +1,222 @@
+package dev.hindsight.undo;
+
+import dev.hindsight.database.HindsightException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Loads the tables that a request reaches, and marks the changes in them that are to be undone. */
+final class Picks {
+  private static final int CROSSED_SHOWN = 5;
+
+  /** From this depth on, a cascade is followed through indexes. */
+  private static final int DEEP = 3;
+
+  /** The rows that an update moved into or out of the condition. */
+  record Crossings(long entered, long left, List<String> rows) {
+    static final Crossings NONE = new Crossings(0, 0, List.of());
+  }
+
+  /**
+   * A loaded table.
+   *
+   * @param isWhole whether all of its changes in the selected transactions are picked
+   */
+  record Loaded(Captured table, Sheet sheet, Lives lives, boolean isWhole, Crossings crossings) {}
+
+  private final Scratch scratch;
+  private final Scope scope;
+  private final Commits commits;
+  private final Consumer<String> progress;
+  private final Map<String, Loaded> loaded = new LinkedHashMap<>();
+
+  Picks(Scratch scratch, Scope scope, Commits commits, Consumer<String> progress) {
+    this.scratch = scratch;
+    this.scope = scope;
+    this.commits = commits;
+    this.progress = progress;
+  }
+
+  List<Loaded> pick(@Nullable String where) {
+    for (var table : scope.named()) {
+      var whole = load(table, where == null);
+      if (where != null) {
+        loaded.put(
+            table.name(),
+            new Loaded(table, whole.sheet(), whole.lives(), false, filter(whole, where)));
+      }
+    }
+    scope.dependent().forEach(table -> load(table, false));
+    var parents = List.copyOf(loaded.values());
+    for (int depth = 0; !parents.isEmpty(); depth++) {
+      var children = new LinkedHashSet<Loaded>();
+      for (var parent : parents) {
+        for (var reference : parent.sheet().source.incoming()) {
+          children.addAll(bringAlong(parent, reference, depth));
+        }
+      }
+      parents = List.copyOf(children);
+    }
+    return List.copyOf(loaded.values());
+  }
+
+  /** The table as it is loaded already, also as part of its parent, or else loaded now. */
+  private Loaded load(Captured table, boolean isWhole) {
+    for (var other : loaded.values()) {
+      if (other.table().name().equals(table.name())
+          || table.ancestors().contains(other.table().oid())) {
+        return other;
+      }
+    }
+    progress.accept("Reading the history of " + table.name());
+    var session = scratch.session;
+    table.hold(session);
+    table.requireHistory(session, commits.first());
+    table.requireUnbroken(session, commits.first(), List.of());
+    var source = scope.source(table);
+    if (source.identity().stream().anyMatch(Column::isBroken)) {
+      table.requireUnbroken(session, commits.first(), source.identity());
+    }
+    var loader = new Loader(scratch, source, scope.ignoredIn(source), commits);
+    var sheet = scratch.asCaptured(() -> loader.load(isWhole ? "true" : commits.depends("lsn")));
+    table.requireHistory(session, commits.first());
+    var result = new Loaded(table, sheet, Lives.of(sheet), isWhole, Crossings.NONE);
+    loaded.put(table.name(), result);
+    return result;
+  }
+
+  private Crossings filter(Loaded table, String where) {
+    var sheet = table.sheet();
+    var columns = sheet.source.columns(Column::isReliable);
+    var selected = commits.selects("lsn");
+    Scratch.Table matches;
+    try {
+      // A line break ends any comment.
+      matches =
+          scratch.createAnalyzed(
+              """
+              select id, sum(side) as sides
+              from (select "__$id" as id, 1 as side from %s where (%s
+                    )
+                    union all
+                    select "__$id", 2 from %s where (%2$s
+                    )) matches
+              group by id
+              """
+                  .formatted(
+                      sheet.images(columns, Column::before, "had and " + selected),
+                      where,
+                      sheet.images(columns, Column::after, "has and " + selected)));
+    } catch (HindsightException e) {
+      throw e.sqlState().matches("42...|22...") ? badCondition(sheet.source, e) : e;
+    }
+    var changes = table.lives().join(sheet);
+    sheet.edit(
+        """
+        update %s set pick = 0
+        where %s and id in (select id from %s alive where life in (select life from %3$s matched join %s using (id)))
+        """
+            .formatted(sheet.table, selected, changes, matches));
+    return scratch
+        .session
+        .listPlain(
+            """
+            with crossed as (select * from %s changes join %s using (id) where had and has and sides < 3)
+            select count(distinct life) filter (where sides = 2), count(distinct life) filter (where sides = 1),
+                   array(select distinct on (life) %s from crossed order by life limit %s) as labels
+            from crossed
+            """
+                .formatted(changes, matches, sheet.label(), CROSSED_SHOWN),
+            row -> new Crossings(row.getLong(1), row.getLong(2), Sql.strings(row, "labels")))
+        .get(0);
+  }
+
+  private static HindsightException badCondition(Source source, HindsightException failure) {
+    return new HindsightException(
+        failure.sqlState(),
+        "cannot test --where on %s: %s".formatted(source.name(), failure.problem()),
+        "It can use the captured columns that have had no break since. Name only the tables that it"
+            + " fits; rows that cascaded from theirs come along.",
+        failure);
+  }
+
+  /** Picks what the foreign key did to children, for the parent's changes picked at this depth. */
+  private List<Loaded> bringAlong(Loaded parent, Reference reference, int depth) {
+    var tables =
+        scope.at(reference.child()).stream()
+            .filter(table -> table.reachesBack(commits.first()))
+            .filter(
+                table -> !loaded.containsKey(table.name()) || !loaded.get(table.name()).isWhole())
+            .toList();
+    if (tables.isEmpty() || !(reference.onDelete().writes() || reference.onUpdate().writes())) {
+      return List.of();
+    }
+    var sheet = parent.sheet();
+    var terms = reference.parent().terms();
+    var rows =
+        "pick = %s and had and case when has then %s and %s else %s end"
+            .formatted(
+                depth,
+                reference.onUpdate().writes(),
+                sheet.touches(sheet.source.named(terms.columns())),
+                reference.onDelete().writes());
+    if (parent.lives().table() != null) {
+      // A row that the undo removes brings no children back.
+      rows +=
+          """
+           and not exists (select from %s lives join %s birth on birth.id = lives.life
+                           where lives.id = changes.id and not birth.had and birth.pick is not null)
+          """
+              .formatted(parent.lives().table(), sheet.table);
+    }
+    var causes = formerValues(sheet, terms, rows);
+    if (depth == 0 && !scratch.exists(causes)) {
+      return List.of();
+    }
+    var grown = new ArrayList<Loaded>();
+    for (var table : tables) {
+      var child = load(table, false);
+      if (pickEffects(child.sheet(), reference.child().terms(), causes, depth + 1) > 0) {
+        grown.add(child);
+      }
+    }
+    return grown;
+  }
+
+  private long pickEffects(Sheet child, Terms terms, String causes, int depth) {
+    var columns = child.source.named(terms.columns());
+    if (depth == DEEP) {
+      scratch.session.script(
+          "create index on %s (pick); create index on %1$s (id); create index on %1$s (%s); analyze %1$s"
+              .formatted(child.table, Sql.list(columns, Column::before)));
+    }
+    return child.edit(
+        """
+        update %s set pick = %s
+        where id in (select effect.id from (%s) effect join (%s) cause
+                       on cause.lsn = effect.lsn and cause.seqval < effect.seqval and %s)
+        """
+            .formatted(
+                child.table,
+                depth,
+                formerValues(child, terms, "pick is null and had and " + child.touches(columns)),
+                causes,
+                terms.equal("cause", "effect")));
+  }
+
+  private static String formerValues(Sheet sheet, Terms terms, String rows) {
+    return terms.query(
+        "\"__$id\" as id, \"__$lsn\" as lsn, \"__$seqval\" as seqval, ",
+        "(select id as \"__$id\", lsn as \"__$lsn\", seqval as \"__$seqval\", %s from %s changes where %s) former"
+            .formatted(
+                Sql.list(
+                    sheet.source.named(terms.columns()),
+                    column -> column.before() + " as " + column.quoted()),
+                sheet.table,
+                rows));
+  }
+}

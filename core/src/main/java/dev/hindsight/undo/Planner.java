@@ -1,0 +1,160 @@
+package dev.hindsight.undo;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.catalog.Lsn;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** Works out from history what a request has to write, and what stands in its way. */
+final class Planner {
+  /** After so many rounds of skipping rows one by one, all that wait for them go at once. */
+  private static final int PATIENCE = 3;
+
+  private final Scratch scratch;
+  private final Request request;
+  private final Range range;
+  private final boolean isForReal;
+  private final Consumer<String> progress;
+
+  Planner(
+      Scratch scratch, Request request, Range range, boolean isForReal, Consumer<String> progress) {
+    this.scratch = scratch;
+    this.request = request;
+    this.range = range;
+    this.isForReal = isForReal;
+    this.progress = progress;
+  }
+
+  Draft plan() {
+    var dependents = new HashSet<Lsn>();
+    var last = new ArrayList<Draft>();
+    Supplier<Boolean> isFinal =
+        () -> {
+          var draft = plan(dependents);
+          last.add(0, draft);
+          return request.onConflict() != OnConflict.CASCADE
+              || !dependents.addAll(draft.conflicts().causes());
+        };
+    while (!scratch.tentatively(isFinal)) {
+      last.clear();
+      progress.accept("Taking in %,d later transactions".formatted(dependents.size()));
+    }
+    return last.get(0);
+  }
+
+  private Draft plan(Set<Lsn> dependents) {
+    var commits = Commits.of(scratch, range, request.actor(), dependents);
+    var scope = new Scope(scratch.session, request, commits);
+    var tables = new Picks(scratch, scope, commits, progress).pick(request.where());
+    var sheets = new Sheets(tables.stream().map(Picks.Loaded::sheet).toList());
+    var transactions =
+        scratch.create(
+            sheets.all().stream()
+                .map(
+                    sheet ->
+                        "select distinct lsn from %s where pick is not null union "
+                            .formatted(sheet.table))
+                .collect(joining("", "", "select null::bytea as lsn where false")));
+
+    progress.accept("Checking for conflicts");
+    var conflicts = new Conflicts(scratch);
+    var clashes = new LinkedHashMap<Sheet, List<Column>>();
+    for (var table : tables) {
+      var lives = table.lives().table();
+      if (lives != null) {
+        clashes.put(table.sheet(), new Fold(table.sheet()).fold(lives, conflicts));
+      }
+      table.sheet().dropUnpicked();
+    }
+    skip(sheets, conflicts);
+    sheets.references().forEach(reference -> pinChildren(sheets, reference, clashes.keySet()));
+    var supply = new Supply(scope, request, isForReal);
+    for (var sheet : sheets.all()) {
+      sheet.dropIdle();
+      Split.identities(sheet);
+      supply.fill(sheet);
+      if (clashes.containsKey(sheet) || sheet.totals().all() != sheet.table.rows()) {
+        sheet.analyze();
+      }
+    }
+
+    var constraints =
+        new Constraints(scratch, sheets, new Causes(scope, commits, tables), conflicts);
+    for (int round = 1; constraints.check() && request.onConflict() == OnConflict.SKIP; round++) {
+      if (round >= PATIENCE) {
+        blameWaiters(sheets, conflicts);
+      }
+      skip(sheets, conflicts);
+    }
+    sheets.all().forEach(Planner::requireWritable);
+    return new Draft(
+        commits, scope, tables, sheets, transactions, conflicts, clashes, supply.warnings());
+  }
+
+  private void skip(Sheets sheets, Conflicts conflicts) {
+    if (request.onConflict() == OnConflict.SKIP && !conflicts.isEmpty()) {
+      sheets.all().forEach(sheet -> sheet.delete(conflicts.includes()));
+    }
+  }
+
+  private void blameWaiters(Sheets sheets, Conflicts conflicts) {
+    var waits = Waits.store(scratch, Waits.among(sheets, Waits.handOvers(sheets), "true"));
+    var stuck = scratch.createAnalyzed(Waits.behind("select id from " + conflicts.table, waits));
+    for (var sheet : sheets.all()) {
+      conflicts.add(
+          "select id, %s, 'it needs a row that is skipped', null::bytea from %s join %s using (id) where not %s"
+              .formatted(sheet.label(), sheet.table, stuck, conflicts.includes()),
+          true);
+    }
+  }
+
+  /**
+   * A child may end up with the value that it has, and yet with another parent. It stays in the
+   * plan, so that its present parent neither takes it along nor takes it down.
+   */
+  private static void pinChildren(Sheets sheets, Reference reference, Set<Sheet> folded) {
+    var vacated = sheets.vacated(reference, "true");
+    var terms = reference.child().terms();
+    for (var child : sheets.at(reference.child())) {
+      if (vacated != null && folded.contains(child)) {
+        var columns = child.source.named(terms.columns());
+        var returned =
+            "had and %s and not %s"
+                .formatted(child.mask.overlaps("touched", columns), child.touches(columns));
+        child.edit(
+            "update %s set changed = changed | %s where id in (select id from (%s) held where %s)"
+                .formatted(
+                    child.table,
+                    child.mask.of(columns),
+                    child.held(terms, returned),
+                    reference.parent().terms().in("held", vacated)));
+      }
+    }
+  }
+
+  private static void requireWritable(Sheet sheet) {
+    var source = sheet.source;
+    for (var rule : sheet.fired()) {
+      if (rule.isRule()) {
+        throw Sql.refusal(
+            "the rule %s on %s would rewrite the undo's statements"
+                .formatted(rule.name(), source.name()),
+            "Disable the rule for the time being, or leave the table out with --ignore.");
+      }
+    }
+    if (source.isKeyless()
+        && source.columns().stream().anyMatch(column -> !column.isLogged() && !column.isGenerated())
+        && sheet.scratch.exists(new Finder(sheet).twins())) {
+      throw Sql.refusal(
+          "%s has no key, and its captured columns do not tell the changed rows from others"
+              .formatted(source.name()),
+          "Put those rows back by hand, and leave them out with --where.");
+    }
+  }
+}

@@ -1,0 +1,280 @@
+package dev.hindsight.undo;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.Session;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** Describes a draft for people, without moving more than a few of its rows out of the database. */
+final class Report {
+  private static final int TRANSACTIONS_SHOWN = 5;
+  private static final int SAMPLES_SHOWN = 5;
+  private static final int CONFLICTS_SHOWN = 20;
+  private static final int CAUSES_SHOWN = 3;
+  private static final int LONGEST_VALUE = 200;
+
+  private static final Pattern STAMP =
+      Pattern.compile(
+          "(?i)(last_?)?(updated?|modified|changed)(_?(at|on|by|time|date))?|(lock|row)_?version");
+
+  private final Session session;
+  private final Request request;
+  private final Draft draft;
+  private final List<Sheet> sheets;
+  private final Map<Lsn, List<Plan.Transaction>> described = new HashMap<>();
+
+  Report(Session session, Request request, Draft draft) {
+    this.session = session;
+    this.request = request;
+    this.draft = draft;
+    sheets = draft.sheets().all().stream().filter(sheet -> sheet.totals().all() > 0).toList();
+  }
+
+  /** The hash takes a pass over all rows, so it is left empty unless it is wanted. */
+  Plan plan(boolean wantsHash) {
+    var conflicts = draft.conflicts();
+    return new Plan(
+        wantsHash ? hash() : "",
+        request.selecting(draft.commits().range().pinned()).command(),
+        draft.transactions().rows(),
+        describe(
+            "select lsn from %s order by 1 desc limit %s"
+                .formatted(draft.transactions(), TRANSACTIONS_SHOWN)),
+        draft.tables().stream()
+            .filter(table -> sheets.contains(table.sheet()))
+            .map(this::summarize)
+            .toList(),
+        conflicts.blocks(request.onConflict()),
+        session.number("select count(distinct id) from " + conflicts.table),
+        conflicts(),
+        derivedColumns(),
+        sheets.stream()
+            .flatMap(
+                sheet ->
+                    sheet.fired().stream()
+                        .map(trigger -> trigger.name() + " on " + sheet.source.name()))
+            .distinct()
+            .toList(),
+        ddl(),
+        warnings());
+  }
+
+  /** History never changes, so the changes that a row is made of say what is written. */
+  private String hash() {
+    var parts = new ArrayList<>(List.of(request.supplied().toString()));
+    for (var sheet : sheets) {
+      parts.add(
+          session
+              .text(
+                  """
+                  select pg_catalog.concat_ws(' ', ?::text, count(*), sum(pg_catalog.hash_array_extended(
+                           array[bit_send(changed & %s), boolsend(had), boolsend(has)], coalesce(mark, %s))))
+                  from %s
+                  """
+                      .formatted(sheet.mask.of(sheet.compared()), Sheet.FINGERPRINT, sheet.table),
+                  sheet.source.name())
+              .orElseThrow());
+    }
+    Collections.sort(parts);
+    return session
+        .text(
+            "select left(encode(sha256(?), 'hex'), 12)", (Object) parts.toString().getBytes(UTF_8))
+        .orElseThrow();
+  }
+
+  private Plan.Table summarize(Picks.Loaded table) {
+    var totals = table.sheet().totals();
+    var crossings = table.crossings();
+    return new Plan.Table(
+        table.table().name(),
+        totals.of(Action.INSERT),
+        totals.of(Action.UPDATE),
+        totals.of(Action.DELETE),
+        samples(table.sheet()),
+        crossings.entered(),
+        crossings.left(),
+        crossings.rows());
+  }
+
+  /** A query for every value that the plan writes or removes. */
+  String allCells() {
+    var queries =
+        new ArrayList<>(
+            List.of(
+                "select '' as \"table\", '' as row, '' as action, '' as column, '' as now, '' as restored where false"));
+    for (var sheet : sheets) {
+      queries.add(
+          "select %s, label, action, name, now, restored from (%s) cells"
+              .formatted(session.literal(sheet.source.name()), cells(sheet, "all")));
+    }
+    return Sql.union(queries, query -> query);
+  }
+
+  private String cells(Sheet sheet, String limit) {
+    return """
+        select id, %s as label, case when not had then 'delete' when has then 'update' else 'insert' end as action,
+               cell.name, case when has then cell.now end as now, case when had then cell.restored end as restored
+        from (select * from %s limit %s) plan, lateral (values %s) cell(place, name, now, restored)
+        where get_bit(changed, place) = 1
+        """
+        .formatted(
+            sheet.label(),
+            sheet.table,
+            limit,
+            Sql.list(
+                sheet.source.columns(column -> !column.isGenerated()),
+                column ->
+                    "(%s, %s, %s, %s)"
+                        .formatted(
+                            column.bit(),
+                            session.literal(column.name()),
+                            Sheet.text(column.after()),
+                            Sheet.text(column.before()))));
+  }
+
+  private List<Plan.Row> samples(Sheet sheet) {
+    var rows = new LinkedHashMap<Long, Plan.Row>();
+    session.listPlain(
+        "select id, label, action, name, left(now, %s), left(restored, %1$s) from (%s) cells"
+            .formatted(LONGEST_VALUE, cells(sheet, Integer.toString(SAMPLES_SHOWN))),
+        row -> {
+          var sample = new Plan.Row(row.getString(2), row.getString(3), new ArrayList<>());
+          var cell = new Plan.Cell(row.getString(4), row.getString(5), row.getString(6));
+          return rows.computeIfAbsent(row.getLong(1), id -> sample).cells().add(cell);
+        });
+    return List.copyOf(rows.values());
+  }
+
+  /** Those that overwriting would not settle come first. */
+  private List<Plan.Conflict> conflicts() {
+    var table = draft.conflicts().table;
+    var names = new HashMap<Long, String>();
+    draft
+        .sheets()
+        .all()
+        .forEach(sheet -> names.put((long) sheet.source.instance().id(), sheet.source.name()));
+    return session.listPlain(
+        """
+        select id, min(label), pg_catalog.string_agg(distinct reason, '; '),
+               (pg_catalog.array_agg(distinct lsn order by lsn desc) filter (where lsn is not null))[:%s]::text
+        from %s
+        where id in (select id from %2$s group by id order by bool_or(is_firm) desc, id limit %s)
+        group by id
+        order by bool_or(is_firm) desc, id
+        """
+            .formatted(CAUSES_SHOWN, table, CONFLICTS_SHOWN),
+        row -> {
+          var causes = row.getString(4);
+          return new Plan.Conflict(
+              requireNonNull(names.get(row.getLong(1) / Sheet.IDS)),
+              row.getString(2),
+              row.getString(3),
+              causes == null
+                  ? List.of()
+                  : describe(
+                      "select pg_catalog.unnest(%s::bytea[])".formatted(session.literal(causes))));
+        });
+  }
+
+  private List<Plan.Transaction> describe(String lsns) {
+    return session.listPlain(lsns, row -> Lsn.of(row.getBytes(1))).stream()
+        .flatMap(lsn -> described.computeIfAbsent(lsn, this::describe).stream())
+        .toList();
+  }
+
+  private List<Plan.Transaction> describe(Lsn lsn) {
+    return session.list(
+        """
+        select commit_time::text, xid::text, cdc_internal.who(actor, db_user, db_roles, application_name),
+               cdc_internal.summarize(changes, events)
+        from cdc_internal.log(array(select name from cdc_internal.visible_instances), sys.fn_cdc_decrement_lsn(?), ?, null, null, 1)
+        """,
+        row ->
+            new Plan.Transaction(
+                lsn.toString(),
+                row.getString(1),
+                Long.parseLong(row.getString(2)),
+                row.getString(3),
+                row.getString(4)),
+        lsn.bytes(),
+        lsn.bytes());
+  }
+
+  private List<String> derivedColumns() {
+    var conflicts = draft.conflicts();
+    if (conflicts.isEmpty()
+        || conflicts.hasFirm()
+        || session.test(
+            "select exists (select from %s where reason like 'it has been %%')"
+                .formatted(conflicts.table))) {
+      return List.of();
+    }
+    var triggers =
+        draft.sheets().all().stream().flatMap(sheet -> sheet.source.triggers().stream()).toList();
+    var names = new ArrayList<String>();
+    for (var clash : draft.clashes().entrySet()) {
+      for (var column : clash.getValue()) {
+        if (column.keyPlace() > 0
+            || !(STAMP.matcher(column.name()).matches()
+                || triggers.stream().anyMatch(trigger -> trigger.sets(column.name())))) {
+          return List.of();
+        }
+        names.add(clash.getKey().source.name() + "." + column.quoted());
+      }
+    }
+    return names;
+  }
+
+  private List<String> ddl() {
+    var commits = draft.commits();
+    return session.listPlain(
+        """
+        select ddl_command
+        from cdc.ddl_history
+        join cdc.change_tables using (object_id)
+        where capture_instance = any(array[%s]::text[]) and ddl_lsn >= %s or %s and %s
+        group by ddl_lsn, ddl_command
+        order by ddl_lsn
+        """
+            .formatted(
+                Sql.list(draft.tables(), table -> session.literal(table.table().instance().name())),
+                commits.first().literal(),
+                request.tables().isEmpty(),
+                commits.contains("ddl_lsn")),
+        row -> row.getString(1));
+  }
+
+  private List<String> warnings() {
+    var warnings = new LinkedHashSet<>(draft.warnings());
+    for (var sheet : sheets) {
+      var source = sheet.source;
+      for (var reference : source.incoming()) {
+        if (sheet.totals().of(Action.INSERT) > 0
+            && reference.onDelete().writes()
+            && !draft.scope().isIgnored(reference.child())
+            && draft.scope().at(reference.child()).stream()
+                .noneMatch(table -> table.reachesBack(draft.commits().first()))) {
+          warnings.add(
+              "whatever the deletes from %s cascaded to in %s stays so: your role has no history of that table from then"
+                  .formatted(source.name(), reference.child().table()));
+        }
+      }
+      var lost = source.columns(column -> !column.isLogged() && !column.isGenerated());
+      if (sheet.totals().of(Action.DELETE) > 0 && !lost.isEmpty()) {
+        warnings.add(
+            "the rows deleted from %s lose what is not captured, also for a redo: %s"
+                .formatted(source.name(), Sql.list(lost, Column::quoted)));
+      }
+    }
+    return List.copyOf(warnings);
+  }
+}

@@ -1,0 +1,102 @@
+package dev.hindsight.undo;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What to put back, and how. Names are written as in SQL.
+ *
+ * @param tables none for all that the selected transactions changed
+ * @param where the caller's own SQL condition; it picks a row if any of its images meets it
+ * @param actor only transactions of this claimed actor, user or role
+ * @param ignored tables and columns that are neither compared nor written
+ * @param supplied for a column, the caller's own SQL for old values that history does not have
+ */
+public record Request(
+    Selection selection,
+    List<String> tables,
+    @Nullable String where,
+    @Nullable String actor,
+    OnConflict onConflict,
+    List<String> ignored,
+    Map<String, String> supplied) {
+
+  public Request {
+    tables = List.copyOf(tables);
+    ignored = List.copyOf(ignored);
+    supplied = Collections.unmodifiableMap(new TreeMap<>(supplied));
+  }
+
+  /**
+   * All of the selection's changes to these tables, or with none to any. It aborts on a conflict.
+   */
+  public static Request of(Selection selection, String... tables) {
+    return new Request(
+        selection, List.of(tables), null, null, OnConflict.ABORT, List.of(), Map.of());
+  }
+
+  public Request where(String condition) {
+    return new Request(selection, tables, condition, actor, onConflict, ignored, supplied);
+  }
+
+  public Request by(String who) {
+    return new Request(selection, tables, where, who, onConflict, ignored, supplied);
+  }
+
+  public Request onConflict(OnConflict mode) {
+    return new Request(selection, tables, where, actor, mode, ignored, supplied);
+  }
+
+  public Request ignoring(String... names) {
+    var all = Stream.concat(ignored.stream(), Stream.of(names)).toList();
+    return new Request(selection, tables, where, actor, onConflict, all, supplied);
+  }
+
+  public Request supplying(String column, String sql) {
+    var all = new HashMap<>(supplied);
+    all.put(column, sql);
+    return new Request(selection, tables, where, actor, onConflict, ignored, all);
+  }
+
+  Request selecting(Selection other) {
+    return new Request(other, tables, where, actor, onConflict, ignored, supplied);
+  }
+
+  /** The arguments of the command that asks for the same, quoted for a shell. */
+  public String command() {
+    var words = new ArrayList<>(selection.words());
+    words.addAll(1, tables);
+    if (where != null) {
+      words.addAll(List.of("--where", where));
+    }
+    if (actor != null) {
+      words.addAll(List.of("--actor", actor));
+    }
+    if (onConflict != OnConflict.ABORT) {
+      words.addAll(List.of("--on-conflict", onConflict.name().toLowerCase(Locale.ROOT)));
+    }
+    ignored.forEach(name -> words.addAll(List.of("--ignore", name)));
+    supplied.forEach((column, sql) -> words.addAll(List.of("--set", column + "=" + sql)));
+    return words.stream().map(Request::quote).collect(joining(" "));
+  }
+
+  /** Quotes a word for a shell. Control characters are spelled out, so that it can be copied. */
+  public static String quote(String word) {
+    if (word.matches("[\\w.:/+-][\\w.:/+=-]*")) {
+      return word;
+    }
+    return Pattern.compile("\\p{Cntrl}")
+        .matcher("'" + word.replace("'", "'\\''") + "'")
+        .replaceAll(found -> "'\\$'\\\\%03o''".formatted((int) found.group().charAt(0)));
+  }
+}

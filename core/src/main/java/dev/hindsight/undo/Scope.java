@@ -1,0 +1,213 @@
+package dev.hindsight.undo;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Which tables and columns a request means. */
+final class Scope {
+  /** A table, by its qualified name, and one of its columns or with null all. */
+  private record Part(String table, @Nullable String column) {}
+
+  private final Session session;
+  private final Request request;
+  private final Commits commits;
+  private final List<Captured> all;
+  private final Set<Part> ignored = new HashSet<>();
+  private final Map<Part, String> supplied = new HashMap<>();
+  private final Map<Captured, Source> sources = new HashMap<>();
+
+  Scope(Session session, Request request, Commits commits) {
+    this.session = session;
+    this.request = request;
+    this.commits = commits;
+    all = Captured.all(session);
+    request.ignored().forEach(typed -> ignored.addAll(resolve("--ignore", typed, true)));
+    request
+        .supplied()
+        .keySet()
+        .forEach(
+            typed ->
+                resolve("--set", typed, false)
+                    .forEach(part -> supplied.merge(part, typed, Scope::longer)));
+  }
+
+  /** Of two names for one column, the one that says more wins. */
+  private static String longer(String one, String other) {
+    return one.length() > other.length() ? one : other;
+  }
+
+  /** The tables whose selected changes are undone. */
+  List<Captured> named() {
+    if (!request.tables().isEmpty()) {
+      var instances = Instance.of(session, request.tables());
+      return best(table -> instances.contains(table.instance()));
+    }
+    if (all.stream().noneMatch(table -> table.reachesBack(commits.first()))) {
+      all.stream()
+          .filter(Captured::isReadable)
+          .min(
+              Comparator.comparing(table -> Objects.requireNonNullElse(table.start(), Lsn.HIGHEST)))
+          .ifPresent(table -> table.requireHistory(session, commits.first()));
+    }
+    return changedIn(commits.selects("start_lsn"));
+  }
+
+  /** The tables that the dependent transactions changed. */
+  List<Captured> dependent() {
+    return commits.dependent() == null ? List.of() : changedIn(commits.depends("start_lsn"));
+  }
+
+  private List<Captured> changedIn(String condition) {
+    var names =
+        session.listPlain(
+            """
+            with selected as materialized (select start_lsn, changes from cdc.transactions where %1$s)
+            select jsonb_object_keys(changes) from selected
+            union
+            select capture_instance from cdc.breaks where %1$s
+            union
+            select ''
+            where (select sum(instance_count) from cdc_internal.commits where %1$s)
+                > (select count(*) from selected, jsonb_object_keys(changes))
+            """
+                .formatted(condition),
+            row -> row.getString(1));
+    if (names.contains("")) {
+      throw Sql.refusal(
+          "the transactions also changed a table whose history your role may not read, or that is no longer captured",
+          "Name the tables to undo just their part, or use a role that may read them all.");
+    }
+    var tables =
+        all.stream()
+            .filter(table -> names.contains(table.instance().name()))
+            .map(Captured::name)
+            .toList();
+    return best(table -> tables.contains(table.name()));
+  }
+
+  /** The captured tables at one end of a foreign key, as far as history can speak for them. */
+  List<Captured> at(Reference.End end) {
+    return best(table -> table.isReadable() && end.family().contains(table.oid()));
+  }
+
+  boolean isIgnored(Reference.End end) {
+    return all.stream().anyMatch(table -> end.family().contains(table.oid()) && isIgnored(table));
+  }
+
+  private boolean isIgnored(Captured table) {
+    return ignored.contains(new Part(table.name(), null));
+  }
+
+  /** For each table the widest instance that reaches back, and no partition beside its parent. */
+  private List<Captured> best(Predicate<Captured> filter) {
+    var chosen = new TreeMap<String, Captured>();
+    all.stream()
+        .filter(table -> filter.test(table) && !isIgnored(table))
+        .sorted(
+            Comparator.comparing((Captured table) -> !table.reachesBack(commits.first()))
+                .thenComparing(table -> !table.isReadable()))
+        .forEach(table -> chosen.putIfAbsent(table.name(), table));
+    var oids = chosen.values().stream().map(Captured::oid).toList();
+    return chosen.values().stream()
+        .filter(table -> Collections.disjoint(table.ancestors(), oids))
+        .toList();
+  }
+
+  Source source(Captured table) {
+    return sources.computeIfAbsent(table, unused -> Source.read(session, table, commits.first()));
+  }
+
+  List<Column> ignoredIn(Source source) {
+    var columns =
+        source.columns(column -> ignored.contains(new Part(source.name(), column.name())));
+    if (columns.stream().anyMatch(column -> column.keyPlace() > 0)) {
+      throw new HindsightException(
+          SqlState.INVALID_PARAMETER,
+          "--ignore names a column of the key of " + source.name(),
+          "Rows are found by their key. Ignore the whole table, or write TABLE.COLUMN.");
+    }
+    return columns;
+  }
+
+  /** How the request names the column among those that it supplies, if it does. */
+  Optional<String> supplier(Source source, Column column) {
+    return Optional.ofNullable(supplied.get(new Part(source.name(), column.name())));
+  }
+
+  /**
+   * Reads {@code [[SCHEMA.]TABLE.]COLUMN} and, where tables are allowed, {@code [SCHEMA.]TABLE}.
+   */
+  private Set<Part> resolve(String option, String typed, boolean allowsTables) {
+    var words =
+        Pattern.compile("\\s*(\"(?:[^\"]|\"\")+\"|[^.\"]+)\\s*(?:\\.|$)")
+            .matcher(typed)
+            .results()
+            .map(word -> word.group(1).strip())
+            .toList();
+    for (boolean isExact : List.of(true, false)) {
+      var tables = new HashSet<Part>();
+      var columns = new HashSet<Part>();
+      for (var table : all) {
+        if (allowsTables && ends(words, isExact, table.schema(), table.table())) {
+          tables.add(new Part(table.name(), null));
+        }
+        table.columns().stream()
+            .filter(column -> ends(words, isExact, table.schema(), table.table(), column))
+            .forEach(column -> columns.add(new Part(table.name(), column)));
+      }
+      if (tables.size() > 1
+          || (!tables.isEmpty() && !columns.isEmpty())
+          || columns.stream().map(Part::table).distinct().count() < columns.size()) {
+        throw new HindsightException(
+            SqlState.INVALID_PARAMETER,
+            "%s %s could mean more than one table or column".formatted(option, typed),
+            "Write SCHEMA.TABLE or TABLE.COLUMN, with double quotes as in SQL.");
+      }
+      if (!tables.isEmpty() || !columns.isEmpty()) {
+        return tables.isEmpty() ? columns : tables;
+      }
+    }
+    throw new HindsightException(
+        SqlState.INVALID_PARAMETER,
+        "%s %s names no %scolumn of a captured table"
+            .formatted(option, typed, allowsTables ? "table or " : ""),
+        "Write it as in SQL: COLUMN or TABLE.COLUMN.");
+  }
+
+  /** Whether the words are the last of the names: as SQL reads them, or else in any letter case. */
+  private static boolean ends(List<String> words, boolean isExact, String... names) {
+    int offset = names.length - words.size();
+    return !words.isEmpty()
+        && offset >= 0
+        && IntStream.range(0, words.size())
+            .allMatch(
+                i -> {
+                  var word = words.get(i);
+                  var name =
+                      word.startsWith("\"")
+                          ? word.substring(1, word.length() - 1).replace("\"\"", "\"")
+                          : word.toLowerCase(Locale.ROOT);
+                  return isExact
+                      ? name.equals(names[offset + i])
+                      : name.equalsIgnoreCase(names[offset + i]);
+                });
+  }
+}

@@ -1,0 +1,67 @@
+package dev.hindsight.undo;
+
+import dev.hindsight.database.Session;
+import java.util.function.Supplier;
+
+/** The temporary tables of one transaction, in which all of an undo's rows stay. */
+final class Scratch {
+  /** A temporary table, and how many rows it began with. */
+  record Table(String name, long rows) {
+    @Override
+    public String toString() {
+      return name;
+    }
+  }
+
+  final Session session;
+  private int tables;
+
+  Scratch(Session session) {
+    this.session = session;
+  }
+
+  Table create(String query) {
+    var name = "pg_temp.hindsight_undo_" + ++tables;
+    return new Table(
+        name, session.update("create temporary table " + name + " on commit drop as " + query));
+  }
+
+  /** As {@link #create}, for a table whose size decides how it is best joined. */
+  Table createAnalyzed(String query) {
+    var table = create(query);
+    session.script("analyze " + table);
+    return table;
+  }
+
+  boolean exists(String query) {
+    // A count is planned for all rows. EXISTS would bet on an early match, and there is usually
+    // none.
+    return session.number("select count(*) from (" + query + ") found") > 0;
+  }
+
+  /** Keeps the work if it returns true. Otherwise its writes, tables and locks are given up. */
+  boolean tentatively(Supplier<Boolean> work) {
+    session.script("savepoint tentative");
+    boolean isKept = work.get();
+    session.script((isKept ? "" : "rollback to tentative; ") + "release tentative");
+    return isKept;
+  }
+
+  /** Reads values that history holds as text under the settings in which they were written. */
+  <T> T asCaptured(Supplier<T> work) {
+    var restore =
+        session
+            .text(
+                """
+                select pg_catalog.string_agg(pg_catalog.format('set local %s = %L', name, own), '; ')
+                from (values ('intervalstyle', 'postgres'), ('lc_monetary', 'C'), ('xmloption', 'content'),
+                             ('array_nulls', 'on')) wanted(name, value),
+                     lateral (select current_setting(name) as own offset 0) saved
+                where set_config(name, value, own is not null) is not null
+                """)
+            .orElseThrow();
+    var result = work.get();
+    session.script(restore);
+    return result;
+  }
+}

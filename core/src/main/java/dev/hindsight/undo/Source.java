@@ -1,0 +1,172 @@
+package dev.hindsight.undo;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.Session;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A captured table as it is now, and what its history since some commit can say about it.
+ *
+ * @param from how a statement names all of its rows
+ */
+record Source(
+    Instance instance,
+    long oid,
+    String from,
+    Mask mask,
+    List<Column> columns,
+    List<Unique> uniques,
+    List<Check> checks,
+    List<Reference> references,
+    List<Trigger> triggers) {
+
+  /** A unique index. */
+  record Unique(String name, boolean isImmediate, Terms terms) {}
+
+  /** A condition on single rows. */
+  record Check(String description, List<String> columns, String expression) {}
+
+  /** A trigger or a rule. The code is its function's, and then its arguments as if assigned to. */
+  record Trigger(
+      String name,
+      boolean isRule,
+      boolean isAfter,
+      List<String> events,
+      String code,
+      @Nullable String constraint) {
+    /** Whether its code seems to write to the table. */
+    boolean writes(String quotedTable) {
+      return mentions(
+          "(update|into|delete\\s+from)\\s+(only\\s+)?(\\S+\\.)?"
+              + Pattern.quote(quotedTable)
+              + "(?!\\w)");
+    }
+
+    /** Whether its code seems to assign to a column of this name. */
+    boolean sets(String column) {
+      return mentions(
+          "((\\bset|,)\\s+|(;|\\bbegin|\\bthen|\\belse)\\s*new\\.)\"?"
+              + Pattern.quote(column)
+              + "\"?\\s*:?=");
+    }
+
+    private boolean mentions(String pattern) {
+      return Pattern.compile(pattern, Pattern.CASE_INSENSITIVE).matcher(code).find();
+    }
+  }
+
+  static Source read(Session session, Captured table, Lsn since) {
+    long oid = table.oid();
+    var masks = new ArrayList<Mask>();
+    var columns =
+        session.list(
+            "select * from cdc_internal.undo_columns(?, ?)",
+            row -> {
+              masks.add(Mask.fitting(row.getInt("last_number")));
+              return Column.read(row, masks.get(0));
+            },
+            table.instance().id(),
+            since.bytes());
+    return new Source(
+        table.instance(),
+        oid,
+        (table.isPartitioned() ? "" : "only ") + table.instance().source(),
+        masks.isEmpty() ? Mask.fitting(0) : masks.get(0),
+        columns,
+        session.list(
+            "select * from cdc_internal.undo_uniques(?::oid)",
+            row -> new Unique(row.getString(1), row.getBoolean(2), Terms.read(row)),
+            oid),
+        session.list(
+            "select * from cdc_internal.undo_checks(?::oid)",
+            row -> new Check(row.getString(1), Sql.strings(row, "columns"), row.getString(3)),
+            oid),
+        Reference.of(session, oid),
+        session.list(
+            "select * from cdc_internal.undo_triggers(?::oid)",
+            row ->
+                new Trigger(
+                    row.getString(1),
+                    row.getBoolean(2),
+                    row.getBoolean(3),
+                    Sql.strings(row, "events"),
+                    row.getString(5),
+                    row.getString(6)),
+            oid));
+  }
+
+  String name() {
+    return instance.source();
+  }
+
+  List<Column> columns(Predicate<Column> filter) {
+    return columns.stream().filter(filter).toList();
+  }
+
+  /** The columns of these names, in their order. */
+  List<Column> named(List<String> names) {
+    return names.stream()
+        .flatMap(name -> columns(column -> column.name().equals(name)).stream())
+        .toList();
+  }
+
+  boolean isKeyless() {
+    return columns.stream().noneMatch(column -> column.keyPlace() > 0);
+  }
+
+  /** What tells its rows apart: the key, or without one all that history has. */
+  List<Column> identity() {
+    return isKeyless()
+        ? columns(column -> column.isLogged() && !column.isGenerated())
+        : columns(column -> column.keyPlace() > 0).stream()
+            .sorted(Comparator.comparingInt(Column::keyPlace))
+            .toList();
+  }
+
+  /** The expressions by which rows are grouped into those of one identity. */
+  List<String> identify(Function<Column, String> value) {
+    return isKeyless()
+        ? List.of("row(%s)::text collate \"C\"".formatted(Sql.list(identity(), value)))
+        : identity().stream().map(value).toList();
+  }
+
+  /** A name for each of those expressions. */
+  List<String> identityNames(String prefix) {
+    return IntStream.range(0, isKeyless() ? 1 : identity().size())
+        .mapToObj(i -> prefix + "v" + i)
+        .toList();
+  }
+
+  /** The condition that two lists of {@link #identify} name the same row. */
+  String sameIdentity(List<String> one, List<String> other) {
+    var key = identity();
+    return IntStream.range(0, one.size())
+        .mapToObj(
+            i ->
+                "%s %s %s"
+                    .formatted(one.get(i), isKeyless() ? "=" : key.get(i).equality(), other.get(i)))
+        .collect(joining(" and "));
+  }
+
+  /** The foreign keys that refer to the columns of one of its unique indexes. */
+  List<Reference> referring(Unique unique) {
+    return incoming().stream()
+        .filter(reference -> reference.parent().terms().hasColumns(unique.terms().columns()))
+        .toList();
+  }
+
+  /** The foreign keys that refer to it. */
+  List<Reference> incoming() {
+    return references.stream().filter(reference -> reference.parent().includes(this)).toList();
+  }
+}

@@ -1,0 +1,104 @@
+package dev.hindsight.undo;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.database.HindsightException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Fills in the old values that history does not have, from the request, or refuses. */
+final class Supply {
+  private final Scope scope;
+  private final Request request;
+  private final boolean isForReal;
+  private final Set<String> used = new HashSet<>();
+
+  /** Unless it is for real, no default is evaluated, as that could advance a sequence. */
+  Supply(Scope scope, Request request, boolean isForReal) {
+    this.scope = scope;
+    this.request = request;
+    this.isForReal = isForReal;
+  }
+
+  void fill(Sheet sheet) {
+    var source = sheet.source;
+    if (source.columns().stream().noneMatch(Column::isUncertain)) {
+      return;
+    }
+    var unknown =
+        Mask.among(
+            source.columns(),
+            sheet
+                .scratch
+                .session
+                .text(
+                    "select bit_or(unknown & changed)::text from %s where had"
+                        .formatted(sheet.table))
+                .orElse(null));
+    var missing =
+        unknown.stream().filter(column -> scope.supplier(source, column).isEmpty()).toList();
+    if (!missing.isEmpty()) {
+      throw Sql.refusal(
+          "history does not have all old values of %s: %s"
+              .formatted(source.name(), missing.stream().map(Supply::why).collect(joining("; "))),
+          "Say what to write, with --set COLUMN=SQL. That can be NULL, DEFAULT or an expression over the other columns.");
+    }
+    for (var column : unknown) {
+      var name = scope.supplier(source, column).orElseThrow();
+      used.add(name);
+      write(sheet, column, name, requireNonNull(request.supplied().get(name)));
+    }
+  }
+
+  private static String why(Column column) {
+    if (!column.isLogged()) {
+      return "column %s is not captured".formatted(column.quoted());
+    }
+    return column.isBroken()
+        ? "column %s has had a break since".formatted(column.quoted())
+        : "column %s was added since".formatted(column.quoted());
+  }
+
+  private void write(Sheet sheet, Column column, String name, String sql) {
+    boolean isDefault = sql.strip().equalsIgnoreCase("default");
+    var rows = "had and " + column.isIn("unknown & changed");
+    try {
+      // The cast has no length, so that a value which is too long is refused and not cut.
+      sheet.edit(
+          """
+          update %s set %s = value
+          from (select "__$id", (%s
+                )::%s as value from %s) supplied
+          where id = "__$id"
+          """
+              .formatted(
+                  sheet.table,
+                  column.before(),
+                  isDefault ? column.defaultValue() : sql,
+                  column.bareType(),
+                  sheet.images(
+                      sheet.source.columns(Column::isLogged),
+                      sheet::target,
+                      isDefault && !isForReal && column.defaultValue().contains("nextval(")
+                          ? "false"
+                          : rows)));
+    } catch (HindsightException e) {
+      throw new HindsightException(
+          e.sqlState(),
+          "cannot use --set %s for %s: %s".formatted(name, sheet.source.name(), e.problem()),
+          "Write the value as in SQL, with single quotes around text.",
+          e);
+    }
+  }
+
+  List<String> warnings() {
+    return request.supplied().keySet().stream()
+        .filter(name -> !used.contains(name))
+        .map(
+            name ->
+                "--set %s is not used: history has each old value that is needed".formatted(name))
+        .toList();
+  }
+}

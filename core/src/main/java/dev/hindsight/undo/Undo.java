@@ -1,0 +1,206 @@
+package dev.hindsight.undo;
+
+import dev.hindsight.catalog.Installation;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.util.PSQLException;
+
+/**
+ * Reverses committed changes, with the session's own rights, while the application goes on.
+ *
+ * <p>Applying is one transaction, and all or nothing. It writes only the cells that the selected
+ * changes touched, and only if they hold what history says, so no one else's write is lost. Rows
+ * stay in the database's temporary tables, and never pass through this process.
+ */
+public final class Undo {
+  private static final int ATTEMPTS = 6;
+
+  /** Failures that a concurrent writer can cause, and a new plan avoids or explains. */
+  private static final Pattern RACE = Pattern.compile("23505|23503|23001");
+
+  private static final Pattern LOCK = Pattern.compile("55P03|40P01");
+
+  /**
+   * The lock timeout is below the default deadlock timeout, so that it is the undo that gives way.
+   * The idle timeout frees the locks if this process hangs.
+   */
+  private static final String SETTINGS =
+      """
+      set transaction isolation level read committed;
+      set local jit = off;
+      set local extra_float_digits = 3;
+      set local idle_in_transaction_session_timeout = '1min';
+      select set_config('lock_timeout', '750ms', true) where current_setting('lock_timeout') = '0';
+      select set_config('work_mem', '64MB', true) where pg_size_bytes(current_setting('work_mem')) < 64 * 1024 * 1024
+      """;
+
+  private final Session session;
+  private final Runnable catchUp;
+  private final Consumer<String> progress;
+
+  /**
+   * Takes a session in autocommit.
+   *
+   * @param catchUp returns once everything committed before the call is captured
+   * @param progress is told in words of each stage as it starts
+   */
+  public Undo(Session session, Runnable catchUp, Consumer<String> progress) {
+    this.session = session;
+    this.catchUp = catchUp;
+    this.progress = progress;
+  }
+
+  /** What {@link #apply} would do now. It changes nothing and locks no row. */
+  public Plan preview(Request request) {
+    return preview(request, query -> {});
+  }
+
+  /** Also gives the reader a query for all cells of the plan, which holds only during the call. */
+  public Plan preview(Request request, Consumer<String> reader) {
+    return attempt(
+        request,
+        (scratch, range, isContested) -> {
+          var plan = new ArrayList<Plan>();
+          scratch.tentatively(
+              () -> {
+                var report =
+                    new Report(
+                        session,
+                        request,
+                        new Planner(scratch, request, range, false, progress).plan());
+                plan.add(report.plan(true));
+                reader.accept(report.allCells());
+                return false;
+              });
+          return plan.get(0);
+        });
+  }
+
+  /**
+   * Makes the plan and applies it.
+   *
+   * @param hash a preview's, to apply that plan and no other; or null for whatever it is now
+   * @throws ConflictException if conflicts block it
+   * @throws HindsightException if it cannot be done exactly; nothing has then been changed
+   */
+  public Outcome apply(Request request, @Nullable String hash) {
+    return attempt(
+        request,
+        (scratch, range, isContested) -> {
+          var planner = new Planner(scratch, request, range, true, progress);
+          var draft = planner.plan();
+          if (isContested && !draft.conflicts().blocks(request.onConflict())) {
+            // Writers that keep getting in first have to wait for once.
+            draft.sheets().all().forEach(sheet -> Writer.lock(sheet, "true", false));
+            catchUp.run();
+            draft = planner.plan();
+          }
+          var plan = new Report(session, request, draft).plan(hash != null);
+          if (plan.isBlocked()) {
+            throw new ConflictException(plan);
+          }
+          if (hash != null && !hash.strip().equalsIgnoreCase(plan.hash())) {
+            throw new HindsightException(
+                SqlState.PLAN_CHANGED,
+                "the plan is no longer the one that was previewed as " + hash,
+                "Nothing was changed. Preview it again.");
+          }
+          if (plan.rowCount() == 0) {
+            return new Outcome(null, plan, List.of());
+          }
+          return new Outcome(
+              journal(range, plan, draft),
+              plan,
+              new Applier(scratch, draft.sheets(), progress).apply());
+        });
+  }
+
+  private long journal(Range range, Plan plan, Draft draft) {
+    return session.one(
+        "select cdc_internal.begin_undo(?, ?, ?, ?::bigint)",
+        row -> row.getLong(1),
+        range.pinned().words().get(0),
+        plan.command(),
+        draft.tables().stream().map(table -> table.table().instance().id()).toArray(Integer[]::new),
+        range.reverses());
+  }
+
+  private interface Attempt<T> {
+    T run(Scratch scratch, Range range, boolean isContested);
+  }
+
+  private <T> T attempt(Request request, Attempt<T> work) {
+    Installation.require(session);
+    if (!session.jdbc(connection -> connection.getAutoCommit())) {
+      throw new HindsightException(
+          "25001",
+          "an undo needs a transaction of its own",
+          "Commit first, and turn autocommit on.");
+    }
+    Range range = null;
+    int races = 0;
+    for (int attempt = 1; ; attempt++) {
+      progress.accept("Waiting for capture");
+      catchUp.run();
+      var settled = range == null ? Range.of(session, request.selection()) : range;
+      range = settled;
+      boolean isContested = races > 0;
+      try {
+        return session.inTransaction(
+            () -> {
+              session.script(SETTINGS);
+              return work.run(new Scratch(session), settled, isContested);
+            });
+      } catch (HindsightException e) {
+        boolean isRace = e instanceof Stale || (RACE.matcher(e.sqlState()).matches() && races < 2);
+        if (attempt == ATTEMPTS || !(isRace || LOCK.matcher(e.sqlState()).matches())) {
+          throw explain(e);
+        }
+        races += isRace ? 1 : 0;
+        progress.accept("Another transaction got in the way; trying again");
+        LockSupport.parkNanos(Duration.ofMillis(20L * attempt).toNanos());
+      }
+    }
+  }
+
+  private static HindsightException explain(HindsightException failure) {
+    var state = failure.sqlState();
+    if (LOCK.matcher(state).matches()) {
+      return new HindsightException(
+          SqlState.LOCK_NOT_AVAILABLE,
+          "another transaction keeps rows or tables locked that the undo needs",
+          "Nothing was changed. Try again when it has ended; pg_stat_activity lists open transactions.",
+          failure);
+    }
+    if (state.startsWith("08") || state.startsWith("57P")) {
+      return new HindsightException(
+          state,
+          failure.problem(),
+          "An undo is all or nothing: \"hindsight log\" shows it if it was applied.",
+          failure);
+    }
+    if (failure.getCause() instanceof PSQLException cause
+        && cause.getServerErrorMessage() != null
+        && state.matches("(23|42501|P0).*")) {
+      // The detail names the row, and the server leaves out of it what the role may not read.
+      var detail = cause.getServerErrorMessage().getDetail();
+      return new HindsightException(
+          state,
+          failure.problem()
+              + (detail == null || state.equals(SqlState.INSUFFICIENT_PRIVILEGE)
+                  ? ""
+                  : ". " + detail),
+          failure.hint() == null ? "Nothing was changed." : failure.hint(),
+          failure);
+    }
+    return failure;
+  }
+}

@@ -1,6 +1,5 @@
 package dev.hindsight.testing;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.hindsight.embedded.Binaries;
@@ -29,7 +28,11 @@ public final class TestDatabase extends Client {
   }
 
   private TestDatabase(LocalServer server, String name, String options) {
-    super(create(server, name, options));
+    this(create(server, name, options), server, name);
+  }
+
+  private TestDatabase(String jdbcUrl, LocalServer server, String name) {
+    super(jdbcUrl);
     this.server = server;
     this.name = name;
   }
@@ -50,6 +53,11 @@ public final class TestDatabase extends Client {
     return role.equals("postgres") ? server.password() : ROLE_PASSWORD;
   }
 
+  /** The same database on a copy of its server, or on that server after a restart. */
+  static TestDatabase existing(LocalServer server, String name) {
+    return new TestDatabase(jdbcUrl(server, name, "postgres"), server, name);
+  }
+
   /** Another database on the same server, made with these options of CREATE DATABASE. */
   public TestDatabase sibling(String options) {
     return closeLater(new TestDatabase(server, "test" + COUNT.incrementAndGet(), options));
@@ -67,6 +75,19 @@ public final class TestDatabase extends Client {
   public String url(String role) {
     return "postgresql://%s:%s@127.0.0.1:%d/%s"
         .formatted(role, password(server, role), server.port(), name);
+  }
+
+  /** The superuser's URL by way of a relay or a pooler on this port. */
+  public String urlThrough(int port) {
+    return url().replace(":" + server.port() + "/", ":" + port + "/");
+  }
+
+  int port() {
+    return server.port();
+  }
+
+  String password() {
+    return server.password();
   }
 
   public int majorVersion() {
@@ -108,21 +129,21 @@ public final class TestDatabase extends Client {
 
   /** Runs a {@link #program} that must succeed and returns what it printed. */
   public String run(String program, String... arguments) throws IOException, InterruptedException {
-    var process = program(program, arguments).start();
-    var output = new String(process.getInputStream().readAllBytes(), UTF_8);
-    if (process.waitFor() != 0) {
-      throw new AssertionError(program + " failed:\n" + output);
+    return Programs.run(program(program, arguments));
+  }
+
+  /** Closes the connection and all that was to be closed later, and leaves the database. */
+  void disconnect() throws Exception {
+    while (!resources.isEmpty()) {
+      resources.pop().close();
     }
-    return output;
+    super.close();
   }
 
   @Override
   public void close() {
     try (var admin = new Client(jdbcUrl(server, "postgres", "postgres"))) {
-      while (!resources.isEmpty()) {
-        resources.pop().close();
-      }
-      super.close();
+      disconnect();
       admin.await(
           "count(pg_terminate_backend(active_pid)) = 0 from pg_replication_slots where database = ?",
           name);

@@ -65,6 +65,19 @@ final class Addresses {
     }
   }
 
+  static void useHostAddress(Map<String, String> properties) {
+    var address = properties.remove("hostaddr");
+    if (address == null || properties.putIfAbsent("PGHOST", address) == null) {
+      return;
+    }
+    if (address.contains(",") || items(properties, "PGHOST").size() > 1) {
+      throw invalid(
+          "hostaddr can stand beside only one host", "List the names or the addresses, not both.");
+    }
+    properties.put("socketFactory", HostAddressSockets.class.getName());
+    properties.put("socketFactoryArg", address);
+  }
+
   static String describe(Map<String, String> properties) {
     var hosts = items(properties, "PGHOST");
     var ports = items(properties, "PGPORT");

@@ -1,5 +1,6 @@
 package dev.hindsight.database;
 
+import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
@@ -59,12 +60,20 @@ public final class Database {
       ServiceFile.read(service, environment).forEach(properties::putIfAbsent);
     }
     Parameters.fillFromVariables(properties, environment);
-    Parameters.translateSystemCertificates(properties);
+    Tls.followLibpq(
+        properties,
+        Path.of(environment.getOrDefault("HOME", System.getProperty("user.home")), ".postgresql"));
+    Addresses.useHostAddress(properties);
 
     DEFAULTS.forEach(properties::putIfAbsent);
     properties.putIfAbsent("user", System.getProperty("user.name"));
     properties.putIfAbsent("PGDBNAME", properties.get("user"));
     Addresses.giveEachHostAPort(properties);
+    var passfile = properties.remove("passfile");
+    if (passfile != null && !properties.containsKey("password")) {
+      PasswordFile.find(Path.of(passfile), properties)
+          .ifPresent(password -> properties.put("password", password));
+    }
     return new Database(properties);
   }
 

@@ -18,6 +18,7 @@ final class Parameters {
   private static final Map<String, String> VARIABLES =
       Map.ofEntries(
           entry("PGHOST", "host"),
+          entry("PGHOSTADDR", "hostaddr"),
           entry("PGPORT", "port"),
           entry("PGDATABASE", "dbname"),
           entry("PGUSER", "user"),
@@ -99,7 +100,7 @@ final class Parameters {
     properties.put(
         property,
         switch (property) {
-          case "PGHOST" -> Addresses.hosts(value, source);
+          case "PGHOST", "hostaddr" -> Addresses.hosts(value, source);
           case "PGPORT" -> Addresses.ports(value, source);
           case "connectTimeout" -> seconds(name, value);
           default -> choices == null ? value : choose(name, value, choices);
@@ -117,6 +118,13 @@ final class Parameters {
 
   /** Adds what is missing. A variable that is not needed is not checked. */
   static void fillFromVariables(Map<String, String> properties, Map<String, String> environment) {
+    for (var variable : List.of("PGSSLCRL", "PGSSLCRLDIR")) {
+      if (!environment.getOrDefault(variable, "").isEmpty()) {
+        throw invalid(
+            variable + " is set, and the Java driver would not check that revocation list",
+            "Unset it for Hindsight.");
+      }
+    }
     VARIABLES.forEach(
         (variable, name) -> {
           if (!properties.containsKey(DRIVER_NAMES.get(fold(name)))) {
@@ -125,18 +133,6 @@ final class Parameters {
             properties.putAll(parameters.properties());
           }
         });
-  }
-
-  /** The driver would take libpq's {@code sslrootcert=system} for a file name. */
-  static void translateSystemCertificates(Map<String, String> properties) {
-    if (properties.remove("sslrootcert", "system")) {
-      properties.putIfAbsent("sslfactory", "org.postgresql.ssl.DefaultJavaSSLFactory");
-      if (!properties.computeIfAbsent("sslmode", key -> "verify-full").equals("verify-full")) {
-        throw invalid(
-            "sslrootcert=system proves nothing unless the host name is checked",
-            "Set sslmode=verify-full.");
-      }
-    }
   }
 
   static HindsightException invalid(String problem, String hint) {
@@ -173,6 +169,8 @@ final class Parameters {
       names.put(fold(property.getName()), property.getName());
     }
     names.put("host", "PGHOST");
+    names.put("hostaddr", "hostaddr");
+    names.put("passfile", "passfile");
     names.put("port", "PGPORT");
     names.put("dbname", "PGDBNAME");
     names.put("keepalives", "tcpKeepAlive");

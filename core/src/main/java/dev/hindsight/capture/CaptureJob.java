@@ -22,7 +22,8 @@ public final class CaptureJob implements AutoCloseable {
   /** By this name, sys.sp_cdc_scan knows that someone will answer. */
   private static final String HOST = "hindsight run";
 
-  private static final String VISITOR = "hindsight";
+  /** A successor finds the batch that a dead job left open by these two names. */
+  private static final String VISITOR = "hindsight capture";
 
   private final Database database;
   private final StopSignal stop = new StopSignal();
@@ -37,7 +38,7 @@ public final class CaptureJob implements AutoCloseable {
 
   /**
    * Does as the job's settings in the database say until it is closed, and reconnects by itself. It
-   * waits while the database is disabled.
+   * waits while the database is disabled or paused.
    *
    * @throws HindsightException if the first connection fails, or waiting cannot mend a failure
    */
@@ -48,7 +49,7 @@ public final class CaptureJob implements AutoCloseable {
         requireReady(session);
         serve(session);
       } catch (HindsightException e) {
-        if (!hasConnected || !(Retries.isTransient(e) || e.is(SqlState.DATABASE_NOT_ENABLED))) {
+        if (!hasConnected || !(Retries.isTransient(e) || Retries.isIntended(e))) {
           throw recorded(e);
         }
         stop.pause(retries.failed(e, inScan));
@@ -77,12 +78,21 @@ public final class CaptureJob implements AutoCloseable {
   /**
    * Returns once everything that committed before the call is stored. If a job is streaming it
    * waits for that one, and otherwise it captures by itself, also if the job is stopped.
+   *
+   * @throws HindsightException at a gap, if it would have to capture through a pooler, and with
+   *     {@link SqlState#CANCELED} if it is closed or interrupted first
    */
   public void catchUp() {
     try (var session = database.open()) {
       Installation.require(session);
       var goal = Goal.now(session, null);
-      while (!stop.isRaised() && !goal.isReached(session)) {
+      while (!goal.isReached(session)) {
+        if (stop.isRaised()) {
+          throw new HindsightException(
+              SqlState.CANCELED,
+              "stopped before capture had caught up",
+              "Nothing is lost: the next run goes on from there.");
+        }
         if (isRunning(session)) {
           stop.pause(Duration.ofMillis(10));
           continue;
@@ -91,7 +101,11 @@ public final class CaptureJob implements AutoCloseable {
           requireReady(own);
           capture(own, goal);
         } catch (HindsightException e) {
-          if (!Retries.isTransient(e) || retries.count() >= ATTEMPTS_TO_CATCH_UP) {
+          // Behind a pooler, the job that is connected may just be between two streams.
+          boolean mayPass =
+              Retries.isTransient(e)
+                  || (e.is(SqlState.POOLED) && session.test("select cdc_internal.is_hosted()"));
+          if (!mayPass || retries.count() >= ATTEMPTS_TO_CATCH_UP) {
             throw recorded(e);
           }
           stop.pause(retries.failed(e, inScan));
@@ -110,6 +124,7 @@ public final class CaptureJob implements AutoCloseable {
     inScan = false;
     Installation.require(session);
     session.execute("select cdc_internal.require_service(), cdc_internal.require_enabled()");
+    session.execute("select cdc_internal.require_primary(), cdc_internal.require_no_gap()");
     retries.record(session);
   }
 
@@ -141,7 +156,7 @@ public final class CaptureJob implements AutoCloseable {
   }
 
   private boolean stream(LogStream log, Store store, Goal goal) {
-    var start = store.open(log.origin());
+    var start = store.open(log.timeline());
     boolean asText = needsText || start.routes().stream().anyMatch(route -> route.needsText);
     var format = asText ? CopyFormat.TEXT : CopyFormat.BINARY;
     log.start(start.slot(), start.position(), format);

@@ -4,7 +4,6 @@ import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -36,8 +35,10 @@ public final class CleanupJob implements AutoCloseable {
       try (var session = open()) {
         serve(session);
       } catch (HindsightException e) {
-        // The capture job meets a lost connection or a missing installation too, and says so.
-        boolean isShared = e.sqlState().matches("(08|28|3D|3F|42|57P).*");
+        // The capture job meets a lost connection, a pooler, a standby or a missing installation
+        // too, and says
+        // so.
+        boolean isShared = e.sqlState().matches("(08|25006|28|3D|3F|42|57P|HS007).*");
         stop.pause(isShared ? POLL : POLL.plus(retries.failed(e, false)));
       }
     }
@@ -74,10 +75,11 @@ public final class CleanupJob implements AutoCloseable {
 
   private void pass(Session session) {
     retries.record(session);
-    var warnings = new ArrayList<String>();
     inPass = session;
     try {
-      session.onWarning(warnings::add).execute("call cdc_internal.clean_up(true)");
+      session
+          .onWarning(warning -> LOG.warn("Cleanup {}", warning))
+          .execute("call cdc_internal.clean_up(true)");
     } catch (HindsightException e) {
       if (!stop.isRaised()) {
         throw e;
@@ -85,12 +87,6 @@ public final class CleanupJob implements AutoCloseable {
     } finally {
       inPass = null;
     }
-    for (var warning : warnings) {
-      LOG.warn("Cleanup {}", warning);
-      retries.remember(
-          warning.contains(" of cdc.lsn_time_mapping: ") ? "22853" : "22852", warning, false);
-    }
-    retries.record(session);
     retries.succeeded();
   }
 

@@ -1,15 +1,21 @@
 package dev.hindsight.capture;
 
 import dev.hindsight.database.Database;
+import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
+import org.postgresql.PGConnection;
 
 /** Opens a job's connections, with settings that do not depend on the role or the database. */
 final class JobSessions {
   /**
    * The walsender writes text as these say and COPY reads it back the same way. Text stays in the
    * database's own encoding, as some bytes have no form in UTF-8. A commit has to be durable before
-   * the slot is confirmed, and must not wait for a standby.
+   * the slot is confirmed, and must not wait for a standby. The server has to notice a job that has
+   * vanished.
    */
   private static final String PIN =
       """
@@ -22,39 +28,50 @@ final class JobSessions {
         ('quote_all_identifiers', 'off'), ('synchronous_commit', 'local'), ('jit', 'off'),
         ('default_transaction_isolation', 'read committed'), ('default_transaction_read_only', 'off'),
         ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'),
-        ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0')
+        ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
+        ('wal_sender_timeout', coalesce(nullif(current_setting('wal_sender_timeout'), '0'), '60s')),
+        ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')
       ) pinned(name, value)
       where current_setting(name, true) is not null
       """;
 
+  private static final String PATIENCE =
+      "select setting::bigint from pg_settings where name = 'wal_sender_timeout'";
+
   private JobSessions() {}
 
   static Session ordinary(Database database, String name) {
-    return pinned(
-        database.open(
-            Map.of(
-                "ApplicationName", name, "prepareThreshold", "2", "allowEncodingChanges", "true")));
+    return open(database, Map.of("ApplicationName", name, "prepareThreshold", "2"));
   }
 
   static Session replication(Database database) {
-    return pinned(
-        database.open(
-            Map.of(
-                "ApplicationName",
-                "hindsight",
-                "replication",
-                "database",
-                "allowEncodingChanges",
-                "true",
-                "assumeMinServerVersion",
-                "10",
-                "preferQueryMode",
-                "simple")));
+    return open(
+        database,
+        Map.of(
+            "ApplicationName", "hindsight",
+            "replication", "database",
+            "assumeMinServerVersion", "10",
+            "preferQueryMode", "simple"));
   }
 
-  private static Session pinned(Session session) {
+  private static Session open(Database database, Map<String, String> properties) {
+    var all = new HashMap<>(properties);
+    all.put("allowEncodingChanges", "true");
+    var session = database.open(all);
     try {
+      int pid = session.driver(PGConnection::getBackendPID);
+      var watchdog = new Watchdog(database, session, pid);
+      watchdog.start();
+      // A pooler makes up the id that it gives at login. Nothing may be set on its shared backends.
+      if (session.number("select pg_catalog.pg_backend_pid()") != pid) {
+        throw new HindsightException(
+            SqlState.POOLED,
+            "capture needs a direct connection to PostgreSQL, and %s is a pooler"
+                .formatted(database),
+            "Start \"hindsight run\" with the server's own host and port in --db.");
+      }
       session.script(PIN);
+      watchdog.allow(Duration.ofMillis(session.number(PATIENCE)));
       return session;
     } catch (RuntimeException e) {
       session.close();

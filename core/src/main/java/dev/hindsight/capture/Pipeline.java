@@ -122,6 +122,7 @@ final class Pipeline implements AutoCloseable {
     boolean isQuiet = isEmpty && assembler.hasRoutes();
     writers.run(
         () -> {
+          store.requireSender(log.walsenderPid());
           store.keepAlive(isQuiet);
           if (isEmpty) {
             store.noteDrained(readTo);

@@ -38,6 +38,11 @@ final class Retries {
     return TRANSIENT.matcher(failure.sqlState()).matches();
   }
 
+  /** Whether someone has disabled or paused the database. */
+  static boolean isIntended(HindsightException failure) {
+    return failure.is(SqlState.DATABASE_NOT_ENABLED) || failure.is(SqlState.PAUSED);
+  }
+
   /** How many attempts in a row have failed. */
   int count() {
     return count;
@@ -59,7 +64,7 @@ final class Retries {
     if (!isRoutine && !complaint.equals(lastComplaint)) {
       LOG.warn("{} is waiting and will try again: {}", job, complaint);
       lastComplaint = complaint;
-      if (!failure.is(SqlState.OBJECT_IN_USE) && !failure.is(SqlState.DATABASE_NOT_ENABLED)) {
+      if (!failure.is(SqlState.OBJECT_IN_USE) && !isIntended(failure)) {
         remember(failure.sqlState(), complaint, inScan);
       }
     }

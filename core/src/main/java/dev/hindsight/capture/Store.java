@@ -3,6 +3,7 @@ package dev.hindsight.capture;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
 import java.time.OffsetDateTime;
 import java.util.List;
 import java.util.Optional;
@@ -36,7 +37,7 @@ final class Store {
     orders = Orders.read(session);
   }
 
-  Start open(LogStream.Origin origin) {
+  Start open(long timeline) {
     var start =
         session.inTransaction(
             () ->
@@ -44,7 +45,7 @@ final class Store {
                     """
                     select slot_name, epoch, stored_position, next_xid,
                            (extract(epoch from last_commit_time - '2000-01-01Z') * 1e6)::bigint
-                    from cdc_internal.open_capture(?, ?)
+                    from cdc_internal.open_capture(?)
                     """,
                     row ->
                         new Start(
@@ -54,8 +55,7 @@ final class Store {
                             row.getLong(5),
                             Long.parseLong(row.getString(4)),
                             Route.load(session, null, null)),
-                    origin.systemIdentifier(),
-                    origin.timeline()));
+                    timeline));
     epoch = start.epoch();
     position = start.position();
     return start;
@@ -190,6 +190,15 @@ final class Store {
         where ? and last_commit_time < now() - interval '5 minutes'
         """,
         isQuiet);
+  }
+
+  /** The server ends a stream whose connection has died silently, and only this shows it. */
+  void requireSender(int walsenderPid) {
+    if (!session.test(
+        "select exists (select from cdc_internal.slot where active_pid = ?)", walsenderPid)) {
+      throw new HindsightException(
+          SqlState.CONNECTION_FAILURE, "the server has ended the replication connection", null);
+    }
   }
 
   /** Counts an empty scan, as of the last time for which nothing is known to be left to store. */

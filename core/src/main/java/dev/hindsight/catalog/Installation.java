@@ -20,7 +20,7 @@ public final class Installation {
 
   private static final String DROP_EVENT_TRIGGERS =
       """
-      drop event trigger if exists hindsight_labels;
+      drop event trigger if exists hindsight_start;
       drop event trigger if exists hindsight_ddl;
       drop event trigger if exists hindsight_drop;
       drop event trigger if exists hindsight_rewrite;
@@ -158,13 +158,21 @@ public final class Installation {
     return version;
   }
 
-  /** A restore without privileges, for one, leaves the objects and not their grants. */
-  private static boolean isIntact(Session session) {
+  /**
+   * Whether installing again has nothing to mend. A restore without privileges leaves the objects
+   * and not their grants, and an upgrade to PostgreSQL 18 a publication without generated columns.
+   */
+  static boolean isIntact(Session session) {
     return session.test(
         """
         select count(*) = 4 and has_schema_privilege('public', 'cdc_internal', 'usage')
+           and not exists (select from pg_publication publication
+                           where pubname = 'hindsight' and to_jsonb(publication) ->> 'pubgencols' <> 's')
+           and not exists (select from pg_class
+                           where relnamespace = 'cdc_internal'::regnamespace and relname ~ '^(changes_[0-9]+|transactions)$'
+                             and not has_table_privilege(to_regrole('hindsight_service'), oid, 'insert'))
         from pg_event_trigger
-        where evtname ~ '^hindsight_(labels|ddl|drop|rewrite)$' and evtenabled = 'A'
+        where evtname ~ '^hindsight_(start|ddl|drop|rewrite)$' and evtenabled = 'A'
         """);
   }
 

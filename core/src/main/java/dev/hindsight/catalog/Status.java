@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param standstill why nothing is capturing and what to do, or null if a job is
  * @param gap what is missing, if the slot can no longer deliver it
+ * @param behindSeconds since the last moment up to which history is known to be complete
  * @param behindBytes log that capture has not stored; an idle job leaves up to a megabyte
  * @param retainedBytes log that the slot keeps on disk
  */
@@ -18,6 +19,7 @@ public record Status(
     @Nullable String gap,
     @Nullable Lsn maxLsn,
     @Nullable OffsetDateTime maxTime,
+    double behindSeconds,
     long behindBytes,
     long retainedBytes) {
 
@@ -28,13 +30,12 @@ public record Status(
              cdc_internal.gap(),
              max_lsn,
              sys.fn_cdc_map_lsn_to_time(max_lsn) as max_time,
-             greatest(log_end - position, 0)::bigint as behind_bytes,
-             greatest(log_end - restart_lsn, 0)::bigint as retained_bytes
-      from cdc_internal.progress
+             behind_bytes,
+             retained_bytes,
+             behind_seconds
+      from cdc_internal.lag()
       left join cdc_internal.slot on true
       left join (select start_lsn as max_lsn from cdc.lsn_time_mapping order by 1 desc limit 1) newest on true
-      cross join (select case when pg_is_in_recovery() then pg_last_wal_replay_lsn()
-                              else pg_current_wal_lsn() end as log_end) log
       """;
 
   /** A query for the instances that the session may know of. */
@@ -44,7 +45,8 @@ public record Status(
              name as capture_instance,
              change_table_name as change_table,
              cdc_internal.net_key(instance_id) is not null as supports_net_changes,
-             sys.fn_cdc_map_lsn_to_time(start_lsn) as history_from
+             sys.fn_cdc_map_lsn_to_time(start_lsn) as history_from,
+             pg_total_relation_size(to_regclass(pg_catalog.concat('cdc_internal.changes_', instance_id))) as history_bytes
       from cdc_internal.visible_instances
       order by 1, 2
       """;
@@ -67,6 +69,7 @@ public record Status(
                   row.getString("gap"),
                   maxLsn == null ? null : Lsn.of(maxLsn),
                   row.getObject("max_time", OffsetDateTime.class),
+                  row.getDouble("behind_seconds"),
                   row.getLong("behind_bytes"),
                   row.getLong("retained_bytes"));
             })

@@ -8,6 +8,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,8 @@ public final class Session implements AutoCloseable {
   }
 
   private final Connection connection;
+  private final AtomicLong call = new AtomicLong();
+  private long calls;
   private Consumer<String> warnings = warning -> {};
 
   public Session(Connection connection) {
@@ -154,8 +157,35 @@ public final class Session implements AutoCloseable {
   }
 
   public <T> T jdbc(Work<Connection, T> work) {
+    long outer = call.getPlain();
+    call.setOpaque(++calls);
     try {
       return work.apply(connection);
+    } catch (SQLException e) {
+      throw HindsightException.from(e);
+    } finally {
+      call.setOpaque(outer);
+    }
+  }
+
+  /** A number for the call that is under way, or 0 if none is. Any thread may ask. */
+  public long currentCall() {
+    return call.getOpaque();
+  }
+
+  /** Any thread may ask. */
+  public boolean isClosed() {
+    try {
+      return connection.isClosed();
+    } catch (SQLException e) {
+      throw HindsightException.from(e);
+    }
+  }
+
+  /** Closes the socket without a word, which works also where nothing can be sent. */
+  public void abort() {
+    try {
+      connection.abort(Runnable::run);
     } catch (SQLException e) {
       throw HindsightException.from(e);
     }
@@ -169,6 +199,9 @@ public final class Session implements AutoCloseable {
   /** Cuts the connection, also while another thread waits on it. */
   @Override
   public void close() {
+    if (currentCall() != 0) {
+      abort();
+    }
     try {
       connection.close();
     } catch (SQLException e) {

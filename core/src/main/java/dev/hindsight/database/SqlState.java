@@ -2,11 +2,13 @@ package dev.hindsight.database;
 
 /** The SQLSTATEs that Java raises or branches on. docs/sql.md lists Hindsight's own. */
 public final class SqlState {
+  public static final String CONNECTION_FAILURE = "08006";
   public static final String PROTOCOL_VIOLATION = "08P01";
   public static final String INVALID_PARAMETER = "22023";
   public static final String INSUFFICIENT_PRIVILEGE = "42501";
   public static final String UNDEFINED_FUNCTION = "42883";
   public static final String UNDEFINED_TABLE = "42P01";
+  public static final String LIMIT_EXCEEDED = "54000";
   public static final String NOT_READY = "55000";
   public static final String OBJECT_IN_USE = "55006";
   public static final String LOCK_NOT_AVAILABLE = "55P03";
@@ -15,6 +17,8 @@ public final class SqlState {
 
   public static final String NOT_INSTALLED = "HS001";
   public static final String OTHER_VERSION = "HS002";
+  public static final String PAUSED = "HS006";
+  public static final String POOLED = "HS007";
   public static final String DATABASE_NOT_ENABLED = "22901";
   public static final String NOT_CAPTURABLE = "HS201";
   public static final String JOB_STOPPED = "HS302";

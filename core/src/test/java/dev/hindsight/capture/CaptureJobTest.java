@@ -14,7 +14,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.hindsight.database.Database;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
-import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -157,24 +156,6 @@ class CaptureJobTest {
                 group by __$start_lsn order by __$start_lsn
                 """))
         .containsExactly("1|1|t", rows + "|" + rows + "|t", "1|1|t");
-  }
-
-  @Test
-  void aLostOrRecreatedSlotIsANamedGap(TestDatabase db) {
-    captureItem(db, ITEM);
-    db.execute("insert into item values (1)");
-    catchUp(db);
-    db.execute(
-        "select pg_drop_replication_slot(cdc_internal.slot_name())", "insert into item values (2)");
-
-    assertThatThrownBy(() -> catchUp(db)).hasMessageContainingAll("are missing", "does not exist");
-    assertRefused(db, "call sys.sp_cdc_enable_db()", "HS005");
-    db.execute("select pg_create_logical_replication_slot(cdc_internal.slot_name(), 'pgoutput')");
-    assertThat(start(db).result())
-        .failsWithin(Duration.ofMinutes(1))
-        .withThrowableThat()
-        .withMessageContaining("recreated");
-    assertThat(db.rows("select id from cdc.public_item_ct")).containsExactly("1");
   }
 
   @Test

@@ -22,11 +22,20 @@ create table cdc_internal.epochs (
   -- Everything that committed at or before this point is stored. It ends a closed epoch.
   position pg_lsn not null,
   last_commit_time timestamptz,
-  system_identifier text,
+  opened_at timestamptz not null default now(),
+  -- Whose log the position is in: see cdc_internal.home(). The timeline is null until a job has run.
+  home text not null,
   timeline bigint
 );
 
 create unique index epochs_one_open on cdc_internal.epochs (is_open) where is_open;
+
+-- The epochs that end in a gap. It is apart from them so that pausing never waits for a batch.
+create table cdc_internal.outages (
+  epoch integer primary key,
+  cause text not null,
+  is_paused boolean not null
+);
 
 -- Published. Rows are deleted at once: capture meets them in the log, in commit order.
 -- Text reads the same in the binary and the text stream.
@@ -107,6 +116,7 @@ create table cdc_internal.shapes (
   leaves regclass[] not null,
   fields cdc_internal.field[] not null,
   excluded_attnums smallint[] not null,
+  excluded_columns name[] not null,
   key_index oid,
   key_name name,
   -- Ordinals; empty without a usable key.
@@ -114,6 +124,8 @@ create table cdc_internal.shapes (
   needs_text boolean not null,
   -- DDL on any of these objects may change the shape.
   watched oid[] not null,
+  -- Where the OIDs and column numbers hold: see cdc_internal.home().
+  home text not null,
   primary key (instance_id, version)
 );
 

@@ -4,6 +4,7 @@ create or replace function cdc_internal.heartbeat() returns pg_lsn
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
   perform cdc_internal.require_enabled();
+  perform cdc_internal.require_primary(), cdc_internal.require_no_gap();
   perform set_config('synchronous_commit', 'local', true);
   perform cdc_internal.notice_detaching();
   perform cdc_internal.announce('heartbeat', '');
@@ -15,8 +16,15 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   select cdc_internal.fail(
     '42501', format('role %I may not run the capture job', current_user),
     format('As a superuser, run: alter role %1$I replication; grant hindsight_service to %1$I;', current_user))
-  where not has_function_privilege('cdc_internal.open_capture(text, bigint)', 'execute');
+  where not has_function_privilege('cdc_internal.open_capture(bigint)', 'execute');
   select cdc_internal.require_replication(null);
+$$;
+
+-- During a failover, the job can reach the new server before it is promoted.
+create or replace function cdc_internal.require_primary() returns void
+language sql set search_path = pg_catalog, pg_temp as $$
+  select cdc_internal.fail('57P03', 'this server is a standby', 'Promote it, or connect to the primary.')
+  where pg_is_in_recovery()
 $$;
 
 create or replace function cdc_internal.require_free_slot() returns void
@@ -26,27 +34,47 @@ language sql set search_path = pg_catalog, pg_temp as $$
   where active
 $$;
 
+-- A job that has lost the slot can still have a batch open: its connection died silently, or its
+-- process hangs. Those locks would hold up every successor, so it gets three seconds and is ended.
+create or replace function cdc_internal.evict_predecessors() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  started constant timestamptz := clock_timestamp();
+begin
+  loop
+    perform cdc_internal.require_free_slot(), pg_stat_clear_snapshot();
+    perform case when clock_timestamp() > started + interval '3 seconds' then pg_terminate_backend(pid) end
+    from pg_stat_activity
+    where datname = current_database() and application_name in ('hindsight run', 'hindsight capture')
+      and backend_xid is not null and pid <> pg_backend_pid();
+    exit when not found;
+    perform cdc_internal.doze(started);
+  end loop;
+end $$;
+
 -- Where the job goes on. The row lock waits out a predecessor's last commit, and keeps the
 -- position still while the caller reads the shapes that go with it.
-create or replace function cdc_internal.open_capture(server_identifier text, server_timeline bigint)
+create or replace function cdc_internal.open_capture(server_timeline bigint)
 returns table (slot_name name, epoch integer, stored_position pg_lsn, last_commit_time timestamptz, next_xid xid8)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
   open cdc_internal.epochs;
 begin
   perform cdc_internal.require_enabled();
-  perform cdc_internal.require_free_slot();
+  perform cdc_internal.evict_predecessors();
   select * into open from cdc_internal.epochs where is_open for update;
   perform cdc_internal.require_enabled();
   perform cdc_internal.require_no_gap();
   perform cdc_internal.require_suitable_server();
   perform cdc_internal.require_intact_publication();
-  if (open.system_identifier, open.timeline) <> (server_identifier, server_timeline) then
+  -- A promotion hides no gap. The position was stored after the log that it covers, so it lies
+  -- before the fork, and a slot that was made after the fork would be ahead of it.
+  if open.timeline <> server_timeline then
     perform cdc_internal.open_epoch(open.position);
   end if;
   return query
     update cdc_internal.epochs stored
-    set system_identifier = server_identifier, timeline = server_timeline
+    set timeline = server_timeline
     where is_open
     returning cdc_internal.slot_name(), stored.epoch, position, stored.last_commit_time, pg_current_xact_id();
 end $$;
@@ -93,6 +121,7 @@ begin
   end if;
 end $$;
 
+-- Also adopts the earlier shapes whose announcements were lost in a gap.
 create or replace function cdc_internal.adopt_shape(target integer, target_version integer, commit_lsn bytea)
 returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
@@ -106,18 +135,19 @@ begin
   if not found then
     return;
   end if;
-  insert into cdc_internal.marks select target, commit_lsn where target_version = 1;
+  insert into cdc_internal.marks select target, commit_lsn
+  where not exists (select from cdc_internal.marks where instance_id = target);
   update cdc_internal.shapes set start_lsn = commit_lsn
-  where instance_id = target and version = target_version
-  returning * into strict shape;
+  where instance_id = target and version between instance.built_version and target_version and start_lsn is null;
+  select * into strict shape from cdc_internal.shapes where instance_id = target and version = target_version;
   update cdc_internal.breaks set start_lsn = commit_lsn
-  where instance_id = target and start_lsn is null and version = target_version;
+  where instance_id = target and start_lsn is null and version <= target_version;
 
   select * into built from cdc_internal.shapes where instance_id = target and version = instance.built_version;
   -- With many partitions these are most of a shape, and capture is past needing them.
   update cdc_internal.shapes set leaves = '{}', watched = '{}'
   where instance_id = target and version = built.version and version < target_version;
-  if shape.key = built.key
+  if target_version <= built.version + 1 and shape.key = built.key
     and array(select name from unnest(shape.fields)) = array(select name from unnest(built.fields))
     and (cdc_internal.net_key(target) is null)
       = (to_regclass('cdc_internal.net_changes_' || target) is null)

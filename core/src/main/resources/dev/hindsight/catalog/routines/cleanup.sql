@@ -49,13 +49,21 @@ exception
     failure := sqlerrm;
 end $$;
 
-create or replace function cdc_internal.warn_of_failed_delete(target integer, failure text) returns void
+-- The job has no caller to read the warning, so its failures go to sys.dm_cdc_errors too.
+create or replace function cdc_internal.warn_of_failed_delete(target integer, failure text, is_job boolean) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  number constant text := case when target is null then '22853' else '22852' end;
+  problem constant text := format(
+    'cannot delete the expired rows of %s: %s',
+    coalesce((select name from cdc_internal.visible_instances where instance_id = target), 'cdc.lsn_time_mapping'), failure);
 begin
-  raise warning 'cannot delete the expired rows of %: %',
-    coalesce((select name from cdc_internal.visible_instances where instance_id = target), 'cdc.lsn_time_mapping'), failure
+  raise warning '%', problem
     using hint = 'They can no longer be read by range, and the next cleanup tries again.',
-          detail = format('SQL Server error %s.', case when target is null then 22853 else 22852 end);
+          detail = format('SQL Server error %s.', number);
+  if is_job then
+    perform cdc_internal.record_error(0, number, problem, false);
+  end if;
 end $$;
 
 -- Deletes what has expired for one instance, or with null for all, and then in the mapping. Where it
@@ -93,7 +101,7 @@ begin
     end loop;
     if problem is not null then
       failed := true;
-      perform cdc_internal.warn_of_failed_delete(target, problem);
+      perform cdc_internal.warn_of_failed_delete(target, problem, is_job);
     end if;
   end loop;
 end $$;

@@ -37,13 +37,17 @@ begin
   on conflict do nothing;
 end $$;
 
+-- After a restore, columns are found by name, which has to happen before one is renamed.
 -- Labels are no part of a shape, so that adding one waits for no migration and holds none up.
-create or replace function cdc_internal.note_labels() returns event_trigger
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+create or replace function cdc_internal.note_start() returns event_trigger
+language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
 begin
-  perform set_config('hindsight.labels', coalesce(jsonb_object_agg(oid, enumlabel), '{}')::text, true)
-  from pg_enum
-  where enumtypid in (select unnest(watched) from cdc_internal.heads);
+  perform cdc_internal.rebind() where exists (select from cdc_internal.progress where home <> cdc_internal.home());
+  if tg_tag = 'ALTER TYPE' then
+    perform set_config('hindsight.labels', coalesce(jsonb_object_agg(oid, enumlabel), '{}')::text, true)
+    from pg_enum
+    where enumtypid in (select unnest(watched) from cdc_internal.heads);
+  end if;
 end $$;
 
 create or replace function cdc_internal.note_renamed_labels(touched oid[], affected integer[]) returns void

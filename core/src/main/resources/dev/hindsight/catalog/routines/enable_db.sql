@@ -1,11 +1,11 @@
 create or replace function cdc_internal.open_epoch(start_position pg_lsn) returns void
 language sql security definer set search_path = pg_catalog, pg_temp as $$
   update cdc_internal.epochs set is_open = false where is_open;
-  insert into cdc_internal.epochs (epoch, position, last_commit_time)
-  select coalesce(max(epoch), 0) + 1, start_position, max(last_commit_time) from cdc_internal.epochs;
+  insert into cdc_internal.epochs (epoch, position, last_commit_time, home)
+  select coalesce(max(epoch), 0) + 1, start_position, max(last_commit_time), cdc_internal.home() from cdc_internal.epochs;
 $$;
 
--- Ends the job's stream if need be. The job then finds the database disabled, and waits.
+-- Ends the job's stream if need be. The job then finds the database disabled or paused, and waits.
 create or replace function cdc_internal.drop_slot() returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
@@ -20,13 +20,16 @@ begin
   end loop;
   perform cdc_internal.fail(
     '55006', format('the replication slot %s is still in use', cdc_internal.slot_name()),
-    'Stop whatever reads it, and call sys.sp_cdc_disable_db() again.');
+    'Stop whatever reads it, and try again.');
 end $$;
 
 create or replace function cdc_internal.create_slot() returns pg_lsn
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   perform set_config('lock_timeout', coalesce(nullif(current_setting('lock_timeout'), '0'), '30s'), true);
+  if cdc_internal.has_failover_slots() then
+    return (pg_create_logical_replication_slot(cdc_internal.slot_name(), 'pgoutput', failover => true)).lsn;
+  end if;
   return (pg_create_logical_replication_slot(cdc_internal.slot_name(), 'pgoutput')).lsn;
 exception
   when lock_not_available then

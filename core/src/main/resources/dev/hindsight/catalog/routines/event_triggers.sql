@@ -1,11 +1,11 @@
-create event trigger hindsight_labels on ddl_command_start when tag in ('ALTER TYPE')
-  execute function cdc_internal.note_labels();
+create event trigger hindsight_start on ddl_command_start when tag in ('ALTER TABLE', 'ALTER TYPE')
+  execute function cdc_internal.note_start();
 create event trigger hindsight_ddl on ddl_command_end execute function cdc_internal.follow_ddl();
 create event trigger hindsight_drop on sql_drop execute function cdc_internal.note_drop();
 create event trigger hindsight_rewrite on table_rewrite execute function cdc_internal.note_rewrite();
 
 -- Also where session_replication_role is replica, as in many data loads.
-alter event trigger hindsight_labels enable always;
+alter event trigger hindsight_start enable always;
 alter event trigger hindsight_ddl enable always;
 alter event trigger hindsight_drop enable always;
 alter event trigger hindsight_rewrite enable always;

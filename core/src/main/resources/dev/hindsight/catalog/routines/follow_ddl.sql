@@ -8,6 +8,7 @@ declare
   previous cdc_internal.shapes;
   shape cdc_internal.shapes;
 begin
+  perform cdc_internal.rebind();
   foreach target in array targets loop
     select * into previous from cdc_internal.heads where instance_id = target;
     perform cdc_internal.reconcile(target);

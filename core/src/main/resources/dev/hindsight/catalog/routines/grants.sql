@@ -51,23 +51,26 @@ grant select on cdc_internal.rounds, cdc_internal.capture_orders to pg_database_
 
 grant execute on function
   cdc_internal.terms_of_reading, cdc.set_context, cdc_internal.key_at, cdc_internal.net_key, cdc_internal.heartbeat,
-  cdc_internal.begin_undo, cdc_internal.added_at
+  cdc_internal.lag, cdc_internal.begin_undo, cdc_internal.added_at
 to public;
 
 grant execute on function
   cdc_internal.lock_catalog, cdc_internal.open_epoch, cdc_internal.close_epoch, cdc_internal.drop_slot,
   cdc_internal.orphan, cdc_internal.enable_table, cdc_internal.require_unused, cdc_internal.disable_instance,
   cdc_internal.create_job, cdc_internal.set_job, cdc_internal.switch_job, cdc_internal.request_round,
-  cdc_internal.set_recording
+  cdc_internal.set_recording, cdc_internal.note_outage, cdc_internal.prepare_to_resume, cdc_internal.bridge_gap
 to pg_database_owner;
 
 grant execute on function
-  cdc_internal.finish_round, cdc_internal.raise_low_water, cdc_internal.expire, cdc_internal.delete_expired
+  cdc_internal.finish_round, cdc_internal.raise_low_water, cdc_internal.expire, cdc_internal.delete_expired,
+  cdc_internal.record_error
 to pg_database_owner, hindsight_service;
+
+grant execute on function cdc_internal.findings to pg_database_owner, hindsight_service, pg_monitor;
 
 grant execute on function
   cdc_internal.open_capture, cdc_internal.routes, cdc_internal.advance, cdc_internal.adopt_shape,
-  cdc_internal.record_break, cdc_internal.record_scan, cdc_internal.note_empty_scan, cdc_internal.record_error,
+  cdc_internal.record_break, cdc_internal.record_scan, cdc_internal.note_empty_scan,
   cdc_internal.date_ddl, cdc_internal.date_undo, cdc_internal.notice_detaching,
   cdc_internal.open_staging, cdc_internal.store_staged
 to hindsight_service;

@@ -5,8 +5,9 @@ language sql set search_path = pg_catalog, pg_temp as $$
 $$;
 
 -- The ways in which the statement that turned one shape into the other changed rows unseen.
+-- Where it moved a partition, switch_error is the SQLSTATE of refusing that.
 create or replace function cdc_internal.breaks_between(previous cdc_internal.shapes, shape cdc_internal.shapes)
-returns table (ordinal integer, reason text, is_switch boolean)
+returns table (ordinal integer, reason text, switch_error text)
 language sql set search_path = pg_catalog, pg_temp as $$
   with columns as (
     select now.ordinal, now.name,
@@ -27,25 +28,25 @@ language sql set search_path = pg_catalog, pg_temp as $$
     left join unnest(previous.fields) old on old.ordinal = now.ordinal and old.attnum is not null
     where now.attnum is not null and shape.source is not null
   )
-  select null::integer, 'the table was dropped', false where shape.source is null
+  select null::integer, 'the table was dropped', null::text where shape.source is null
   union all
-  select null, 'the key changed', false where shape.key <> previous.key
+  select null, 'the key changed', null where shape.key <> previous.key
   union all
-  select null, format('partition %s was attached with rows', leaf), true
+  select null, format('partition %s was attached with rows', leaf), '22842'
   from (select unnest(shape.leaves) except select unnest(previous.leaves)) added(leaf)
   where cdc_internal.may_hold_rows(array[leaf])
   union all
   select distinct null::integer, coalesce('partition ' || pg_class.oid::regclass || ' was detached with rows', 'a partition was dropped'),
-         pg_class.oid is not null
+         case when pg_class.oid is not null then '22843' end
   from (select unnest(previous.leaves) except select unnest(shape.leaves)) removed(leaf)
   left join pg_class on pg_class.oid = leaf
   where shape.source is not null and cdc_internal.may_hold_rows(array[leaf])
   union all
-  select ordinal, format('column %I took an excluded name', name), false
+  select ordinal, format('column %I took an excluded name', name), null
   from unnest(previous.fields)
   where shape.source is not null and attnum = any(shape.excluded_attnums)
   union all
-  select ordinal, format('column %I %s', name, event), false
+  select ordinal, format('column %I %s', name, event), null
   from columns
   where case when event is not null then cdc_internal.may_hold_rows(shape.leaves) end
 $$;
@@ -108,9 +109,9 @@ begin
   end loop;
 
   for break in select * from cdc_internal.breaks_between(previous, shape) loop
-    if break.is_switch and not (select partition_switch from cdc_internal.instances where instance_id = target) then
+    if break.switch_error is not null and not (select partition_switch from cdc_internal.instances where instance_id = target) then
       perform cdc_internal.fail(
-        case when break.reason like '% attached with rows' then '22842' else '22843' end,
+        break.switch_error,
         format('cannot move a partition with rows into or out of %s: it is captured with allow_partition_switch => false',
                shape.source),
         'Move the rows with INSERT and DELETE, which are captured.');

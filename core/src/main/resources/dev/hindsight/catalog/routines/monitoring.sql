@@ -93,7 +93,8 @@ begin
 end $$;
 
 -- A job reports a failure once it can reach the database again. One that ended a stream counts as a
--- failed scan. The row lock keeps it from numbering scans at the same time as a batch.
+-- failed scan. The row lock keeps it from numbering scans at the same time as a batch. It is not
+-- awaited, as that batch may be the one that the failure left open.
 create or replace function cdc_internal.record_error(
   seconds_ago double precision, sql_state text, message text, in_scan boolean
 ) returns void
@@ -104,8 +105,8 @@ declare
   stored bytea;
 begin
   select substr(int4send(epoch), 3) || pg_lsn_send(position) into stored from cdc_internal.epochs where is_open;
-  if in_scan then
-    perform from cdc_internal.epochs where is_open for no key update;
+  perform from cdc_internal.epochs where is_open and in_scan for no key update skip locked;
+  if found then
     failed_session := cdc_internal.add_scan(
       row(null, null, happened, happened, 1, stored, null, 0, null, null, 0, 0, 0, null, null, null, 0, 0)::cdc_internal.scans);
   end if;

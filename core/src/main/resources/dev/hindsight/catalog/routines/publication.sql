@@ -23,9 +23,15 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
 $$;
 
 -- Without this, PostgreSQL 18 fails updates of a captured table that has a stored generated column.
-do $$
+create or replace function cdc_internal.publish_generated_columns() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  note constant bigint := cdc_internal.begin_own_ddl();
 begin
   if cdc_internal.logs_generated_columns() then
     alter publication hindsight set (publish_generated_columns = stored);
   end if;
+  perform cdc_internal.end_own_ddl(note);
 end $$;
+
+select cdc_internal.publish_generated_columns();

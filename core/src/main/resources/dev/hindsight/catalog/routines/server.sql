@@ -8,9 +8,18 @@ select active, active_pid, restart_lsn, confirmed_flush_lsn, wal_status
 from pg_catalog.pg_replication_slots
 where slot_name = cdc_internal.slot_name() and database = current_database();
 
+-- Names this server and these objects. A restored dump has another; a promoted standby has the same.
+create or replace function cdc_internal.home() returns text
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select system_identifier || '/' || 'cdc_internal.epochs'::regclass::oid from pg_control_system()
+$$;
+
 -- One row while the database is enabled.
 create or replace view cdc_internal.progress as
-select epoch, position, last_commit_time from cdc_internal.epochs where is_open;
+select epoch, position, last_commit_time, home, cause as outage, coalesce(is_paused, false) as is_paused
+from cdc_internal.epochs
+left join cdc_internal.outages using (epoch)
+where is_open;
 
 create or replace function cdc_internal.require_enabled() returns void
 language plpgsql stable parallel safe set search_path = pg_catalog, pg_temp as $$
@@ -25,6 +34,10 @@ end $$;
 create or replace function cdc_internal.logs_generated_columns() returns boolean
 language sql stable parallel safe
 return current_setting('server_version_num')::integer >= 180000;
+
+create or replace function cdc_internal.has_failover_slots() returns boolean
+language sql stable parallel safe
+return current_setting('server_version_num')::integer >= 170000;
 
 create or replace function cdc_internal.require_suitable_server() returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
@@ -47,34 +60,6 @@ begin
       'Name the real standbys there, in place of * or hindsight.');
   end if;
 end $$;
-
--- Why the slot cannot deliver everything after the stored position, or null if it can.
--- The slot is read first: the position only rises, so a running job cannot fake a gap.
-create or replace function cdc_internal.gap() returns text
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  slot cdc_internal.slot;
-  stored pg_lsn;
-begin
-  select * into slot from cdc_internal.slot;
-  select position into stored from cdc_internal.progress;
-  return format('changes after log position %s are missing: the replication slot %s ', stored, cdc_internal.slot_name())
-    || case when stored is null then null
-            when slot.active is null then 'does not exist'
-            when slot.wal_status = 'lost' or slot.restart_lsn is null then 'was invalidated'
-            when slot.confirmed_flush_lsn > stored and not slot.active
-              then format('was recreated or moved to %s', slot.confirmed_flush_lsn) end;
-end $$;
-
-create or replace function cdc_internal.require_no_gap() returns void
-language sql set search_path = pg_catalog, pg_temp as $$
-  select cdc_internal.fail(
-    'HS005', gap,
-    'The history so far can still be read. To start over, save what you need of it, '
-    'call sys.sp_cdc_disable_db() and enable the tables again.')
-  from cdc_internal.gap()
-  where gap is not null
-$$;
 
 -- Enabling and disabling happen one at a time. Readers and capture are not held up.
 create or replace function cdc_internal.lock_catalog() returns void

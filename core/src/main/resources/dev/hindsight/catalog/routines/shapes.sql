@@ -96,6 +96,7 @@ declare
 begin
   select * into strict instance from cdc_internal.instances where instance_id = previous.instance_id;
   shape.source := current_source;
+  shape.home := cdc_internal.home();
   shape.leaves := cdc_internal.leaves_of(current_source);
   select nspname, relname, pg_get_userbyid(relowner), array[pg_class.oid, relnamespace]
   into shape.source_schema, shape.source_name, shape.source_owner, shape.watched
@@ -112,6 +113,8 @@ begin
            or not instance.follows_columns and previous.source is not null
               and attnum not in (select field.attnum from unnest(previous.fields) field where field.attnum is not null))
     order by attnum);
+  shape.excluded_columns := array(
+    select attname from pg_attribute where attrelid = current_source and attnum = any(shape.excluded_attnums) order by attnum);
   shape.fields := cdc_internal.next_fields(previous, current_source, shape.excluded_attnums, instance.follows_columns);
 
   -- REINDEX CONCURRENTLY keeps an index's name and changes its OID; RENAME does the opposite.

@@ -25,9 +25,13 @@ cross join lateral (
 where visible.row_count is not null
 order by start_lsn desc;
 
--- What cdc.lsn_time_mapping shows too, in a form that is quick to search.
+-- What cdc.lsn_time_mapping shows too, in a form that is quick to search. The xid is null
+-- from before a restore or an upgrade, as it would mean another transaction to this server.
 create or replace view cdc_internal.commits as
-select start_lsn, xid, commit_time, coalesce(cardinality(counts) / 4, 0) as instance_count
+select start_lsn,
+       case when start_lsn >= (select substr(int4send(min(epoch)), 3) from cdc_internal.epochs
+                               where home = (select home from cdc_internal.progress)) then xid end as xid,
+       commit_time, coalesce(cardinality(counts) / 4, 0) as instance_count
 from cdc_internal.transactions;
 
 -- The migrations, breaks and undos that the caller may read, in order, with what their transactions claimed.

@@ -1,0 +1,159 @@
+-- How far capture is behind. An idle job leaves up to a megabyte of log unstored, and loses no time by it.
+create or replace function cdc_internal.lag()
+returns table (behind_seconds numeric, behind_bytes bigint, retained_bytes bigint)
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  log_end pg_lsn := pg_last_wal_replay_lsn();
+  drained_at timestamptz;
+begin
+  if not pg_is_in_recovery() then
+    select pg_current_wal_lsn(), to_timestamp(last_value / 1e6) into log_end, drained_at from cdc_internal.empty_scan_time;
+  end if;
+  return query
+    select round(greatest(extract(epoch from clock_timestamp() - greatest(last_commit_time, drained_at, opened_at)), 0), 1),
+           greatest(log_end - position, 0)::bigint, greatest(log_end - restart_lsn, 0)::bigint
+    from cdc_internal.epochs
+    left join cdc_internal.slot on true
+    where is_open;
+end $$;
+
+-- What a call of one of the require_ functions objects to, if anything.
+create or replace function cdc_internal.objection(call text) returns table (finding text, fix text)
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  execute 'select cdc_internal.' || call;
+exception when others then
+  get stacked diagnostics finding = message_text, fix = pg_exception_hint;
+  return next;
+end $$;
+
+create or replace function cdc_internal.check_server() returns table (level text, subject text, finding text, fix text)
+language sql set search_path = pg_catalog, pg_temp as $$
+  select 'failure', 'settings', * from cdc_internal.objection('require_suitable_server()')
+  union all
+  select 'warning', 'settings', 'max_slot_wal_keep_size is not set, so a stopped job can fill the server''s disk with WAL',
+         'With a size that the disk can spare, run: alter system set max_slot_wal_keep_size = ''10GB''; select pg_reload_conf();'
+  where current_setting('max_slot_wal_keep_size') = '-1'
+  union all
+  select 'failure', 'settings', format('all %s %s are in use', most, things),
+         format('Free one, or raise %s and restart the server.', setting)
+  from (values
+    ('max_replication_slots', 'replication slots', (select count(*) from pg_replication_slots),
+     not exists (select from cdc_internal.slot)),
+    ('max_wal_senders', 'WAL senders', (select count(*) from pg_stat_replication),
+     not exists (select from cdc_internal.slot where active))
+  ) limits(setting, things, used, is_needed), cast(current_setting(setting) as integer) most
+  where is_needed and used >= most and most > 0
+  union all
+  select 'warning', 'settings', 'this server has standbys, and promoting one may leave a gap in history',
+         case when cdc_internal.has_failover_slots()
+              then 'Name their slots in synchronized_standby_slots, and turn on sync_replication_slots and hot_standby_feedback there.'
+              else 'Run "hindsight resume" after a failover. From PostgreSQL 17 on, the slot can fail over too.' end
+  where coalesce(current_setting('synchronized_standby_slots', true), '') = ''
+    and exists (select from pg_stat_replication sender
+                where not exists (select from pg_replication_slots where active_pid = sender.pid and slot_type = 'logical')
+                  and application_name <> 'hindsight')
+$$;
+
+create or replace function cdc_internal.check_capture() returns table (level text, subject text, finding text, fix text)
+language sql set search_path = pg_catalog, pg_temp as $$
+  select 'failure', 'slot', * from cdc_internal.objection('require_no_gap()')
+  union all
+  select 'failure', 'slot', format('the database is not enabled, and the slot %s keeps WAL for nothing', cdc_internal.slot_name()),
+         'Run: call sys.sp_cdc_disable_db();'
+  from cdc_internal.slot
+  where not exists (select from cdc_internal.progress)
+  union all
+  select case when safe_wal_size > 0 then 'warning' else 'failure' end, 'slot',
+         format('the slot keeps %s of WAL, and is lost after %s more',
+                pg_size_pretty(retained_bytes), pg_size_pretty(greatest(safe_wal_size, 0))),
+         'Let the job catch up, end any long transaction, or raise max_slot_wal_keep_size.'
+  from pg_replication_slots, cdc_internal.lag()
+  where slot_name = cdc_internal.slot_name() and safe_wal_size < retained_bytes
+  union all
+  select case when streams then 'failure' else 'warning' end, 'job', cause || ', so the slot keeps all new WAL', fix
+  from cdc_internal.standstill, cdc_internal.capture_orders, cdc_internal.progress
+  where cdc_internal.gap() is null
+  union all
+  select 'warning', 'job', format('at %s: %s', date_trunc('second', entry_time), message),
+         'If it recurs, remove the cause. sys.dm_cdc_errors lists the earlier ones.'
+  from (select * from cdc_internal.errors order by error_id desc limit 1) latest
+  where entry_time > now() - interval '10 minutes' and sql_state <> 'HS005'
+  union all
+  select 'warning', 'lag', format('capture is %s seconds and %s behind', round(behind_seconds), pg_size_pretty(behind_bytes)),
+         'If that does not fall, read the job''s log, and look in pg_stat_activity for what "hindsight run" waits on.'
+  from cdc_internal.lag(), cdc_internal.capture_orders
+  where behind_seconds > 60 + pollinginterval and cdc_internal.gap() is null
+$$;
+
+create or replace function cdc_internal.check_tables() returns table (level text, subject text, finding text, fix text)
+language sql set search_path = pg_catalog, pg_temp as $$
+  with leaves as (
+    select distinct unnest(cdc_internal.leaves_of(source)) as leaf from cdc_internal.heads
+  ), uncaptured as (
+    select pg_class.oid::regclass as source, relnamespace,
+           exists (select from cdc_internal.shapes where source_name = relname and source_schema = nspname) as is_namesake
+    from pg_namespace
+    cross join cdc_internal.tables_in(nspname) candidate
+    join pg_class on pg_class.oid = candidate.source
+    where nspname in (select source_schema from cdc_internal.shapes)
+      and pg_class.oid not in (select unnest(cdc_internal.tree(source)) from cdc_internal.heads where source is not null)
+  )
+  select 'failure', 'replica identity', format('%s does not log whole old rows, so its updates and deletes are breaks', leaf),
+         format('Run: alter table %s replica identity full;', leaf)
+  from leaves
+  join pg_class on pg_class.oid = leaf
+  where relreplident <> 'f'
+  union all
+  select 'failure', 'guards', format('%s is not guarded against TRUNCATE', leaf),
+         case when name is null
+              then format('Run: create trigger hindsight_refuse_truncate before truncate on %s '
+                          'execute function cdc_internal.refuse_truncate();', leaf)
+              else format('Run: alter table %s enable always trigger %I;', leaf, name) end
+  from leaves
+  left join cdc_internal.truncate_guards using (leaf)
+  where is_armed is not true
+  union all
+  select 'failure', 'guards', finding, fix
+  from unnest(array['require_intact_publication()', 'require_unpublished_history()']) call, cdc_internal.objection(call)
+  union all
+  select distinct 'failure', 'tables', finding, fix
+  from cdc_internal.heads, cdc_internal.objection(format('require_capturable(%s)', source::oid))
+  where source is not null
+  union all
+  select 'failure', 'tables', format('%s has the name that a captured table had, but its own changes are not captured', source),
+         format('Run: hindsight enable %s', case when source::text ~ '"' then '''' || replace(source::text, '''', '''\''''') || ''''
+                                                 else source::text end)
+  from uncaptured
+  where is_namesake
+  union all
+  select 'warning', 'tables',
+         format('schema %s has tables that are not captured: %s%s', relnamespace::regnamespace,
+                array_to_string((array_agg(source::text order by source::text))[:10], ', '),
+                ' and ' || nullif(greatest(count(*) - 10, 0), 0) || ' more'),
+         'If their changes matter, run "hindsight enable" on them.'
+  from uncaptured
+  where not is_namesake
+  group by relnamespace
+  union all
+  select 'warning', 'tables', 'no table is captured', 'Run: hindsight enable TABLE'
+  where not exists (select from cdc_internal.heads where source is not null)
+$$;
+
+create or replace function cdc_internal.findings() returns table (level text, subject text, finding text, fix text)
+language sql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+  select * from cdc_internal.check_server()
+  union all
+  select * from cdc_internal.check_capture()
+  union all
+  select * from cdc_internal.check_tables()
+$$;
+
+-- Everything that is wrong or risky, for "hindsight doctor". It changes nothing.
+create or replace function cdc_internal.checkup() returns table (level text, subject text, finding text, fix text)
+language sql set search_path = pg_catalog, pg_temp as $$
+  select cdc_internal.require_monitor(), cdc_internal.require_primary();
+  select 'warning', 'rights', * from cdc_internal.objection('require_service()')
+  union all
+  select * from cdc_internal.findings();
+$$;

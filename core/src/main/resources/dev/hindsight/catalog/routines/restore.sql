@@ -1,0 +1,22 @@
+-- A restore gives tables, types and indexes new OIDs, and closes up the numbers of dropped columns.
+-- Only names and reg* values survive it. This finds the rest again, before anything relies on it:
+-- a stale number would put one column's values under another, or capture an excluded one.
+create or replace function cdc_internal.rebind() returns void
+language sql set search_path = pg_catalog, pg_temp as $$
+  update cdc_internal.shapes shape
+  set home = cdc_internal.home(),
+      fields = array(
+        select row(id, ordinal, field.name, is_superseded,
+                   case when field.attnum is not null then coalesce(now.attnum, 0) end,
+                   source_name, field.source_type, field.source_typmod, field.type_name, field.stored_type,
+                   field.collate_clause, field.is_generated, coalesce(now.layouts, field.layouts))::cdc_internal.field
+        from unnest(shape.fields) field
+        left join cdc_internal.source_columns(shape.source) now on now.name = field.source_name and field.attnum is not null
+        order by id),
+      excluded_attnums = array(
+        select attnum from pg_attribute where attrelid = shape.source and attname = any(shape.excluded_columns) order by 1),
+      key_index = (select indexrelid from pg_index join pg_class on pg_class.oid = indexrelid
+                   where indrelid = shape.source and relname = shape.key_name)
+  where (instance_id, version) in (
+    select instance_id, version from cdc_internal.heads where source is not null and home <> (select cdc_internal.home()))
+$$;

@@ -1,7 +1,9 @@
 package dev.hindsight.cli;
 
+import dev.hindsight.capture.Gaps;
 import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Installation;
+import dev.hindsight.catalog.Status;
 import dev.hindsight.database.Database;
 import dev.hindsight.embedded.LocalServer;
 import java.io.IOException;
@@ -51,7 +53,12 @@ final class RunCommand extends Subcommand implements Callable<Integer> {
         var local = Database.of(server.url());
         try (var session = local.open()) {
           Installation.install(session);
-          session.execute("call sys.sp_cdc_enable_db()");
+          if (Status.of(session).map(Status::gap).isPresent()) {
+            // The job then waits, and the server stays up for "hindsight resume".
+            Gaps.pause(session);
+          } else {
+            session.execute("call sys.sp_cdc_enable_db()");
+          }
         }
         terminal.note(
             "PostgreSQL is listening on 127.0.0.1:%d. To use it:".formatted(server.port()));

@@ -39,7 +39,8 @@ final class StatusCommand extends Subcommand implements Callable<Integer> {
             """
             select source_table as "table", change_table as "change table",
                    case when supports_net_changes then 'yes' else 'no' end as "net changes",
-                   coalesce(date_trunc('second', history_from)::text, '(not reached yet)') as "history from"
+                   coalesce(date_trunc('second', history_from)::text, '(not reached yet)') as "history from",
+                   pg_size_pretty(history_bytes) as "history size"
             from (%s) tables
             """
                 .formatted(Status.TABLES));
@@ -52,7 +53,11 @@ final class StatusCommand extends Subcommand implements Callable<Integer> {
     var job = Objects.requireNonNullElse(status.standstill(), "running");
     var time = status.maxTime();
     terminal.say("Database      " + database.resolve());
-    terminal.say("Capture       " + (status.gap() == null ? job : "stopped; " + status.gap()));
+    terminal.say(
+        "Capture       "
+            + (status.gap() == null
+                ? job
+                : "stopped; " + status.gap() + ". To go on, run: hindsight resume"));
     terminal.say(
         "Captured to   "
             + (time == null
@@ -61,12 +66,17 @@ final class StatusCommand extends Subcommand implements Callable<Integer> {
                     .formatted(
                         TIME.format(time.atZoneSameInstant(terminal.clock().getZone())),
                         status.maxLsn())));
-    terminal.say("Log ahead     " + megabytes(status.behindBytes()));
+    terminal.say(
+        String.format(
+            Locale.ROOT,
+            "Lag           %,.1f s, %s of log",
+            status.behindSeconds(),
+            megabytes(status.behindBytes())));
     terminal.say("Log retained  " + megabytes(status.retainedBytes()));
     terminal.say("");
   }
 
-  private static String megabytes(long bytes) {
+  static String megabytes(long bytes) {
     return String.format(Locale.ROOT, "%,.1f MB", bytes / (double) (1 << 20));
   }
 }

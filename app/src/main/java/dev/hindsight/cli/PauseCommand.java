@@ -1,0 +1,64 @@
+package dev.hindsight.cli;
+
+import dev.hindsight.capture.CaptureJob;
+import dev.hindsight.capture.Gaps;
+import dev.hindsight.catalog.Status;
+import dev.hindsight.database.HindsightException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "pause",
+    description = "Capture what is committed, then free the replication slot. History is kept.",
+    footer = {
+      "  hindsight pause                 # before an upgrade; afterwards: hindsight resume",
+      "  hindsight pause --now --apply   # when the disk is filling up"
+    })
+final class PauseCommand extends Subcommand implements Runnable {
+  @Option(
+      names = "--now",
+      description = "Do not catch up first: discard the changes that are not yet captured.")
+  private boolean now;
+
+  @Option(names = "--apply", description = "Needed with --now. Without it, nothing is discarded.")
+  private boolean apply;
+
+  PauseCommand(Terminal terminal) {
+    super(terminal);
+  }
+
+  @Override
+  public void run() {
+    try (var session = database.open()) {
+      Gaps.requirePausable(session);
+      var status = Status.of(session).orElseThrow();
+      if (now && !apply) {
+        terminal.say(
+            "Would drop the replication slot, free %s of log, and discard the changes in the last %s of it."
+                .formatted(
+                    StatusCommand.megabytes(status.retainedBytes()),
+                    StatusCommand.megabytes(status.behindBytes())));
+        terminal.say(DisableCommand.NOT_APPLIED);
+        return;
+      }
+      if (!now && status.gap() == null) {
+        catchUp();
+      }
+      Gaps.pause(session);
+      terminal.say(
+          "Paused. The slot is freed and history is kept. Changes are not captured until: hindsight resume");
+    }
+  }
+
+  private void catchUp() {
+    try (var job = new CaptureJob(database.resolve())) {
+      job.catchUp();
+    } catch (HindsightException e) {
+      throw new HindsightException(
+          e.sqlState(),
+          "not paused, as capture cannot catch up: " + e.getMessage(),
+          "To discard what is not captured, run: hindsight pause --now",
+          e);
+    }
+  }
+}

@@ -1,0 +1,182 @@
+package dev.hindsight.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hindsight.testing.Cluster;
+import dev.hindsight.testing.Relay;
+import dev.hindsight.testing.TestDatabase;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Two job processes under load and random faults. "checks/run soak" makes it long. */
+class SoakTest {
+  private enum Fault {
+    KILL_ONE_JOB,
+    KILL_BOTH_JOBS,
+    CRASH_SERVER,
+    CUT_CONNECTIONS,
+    SILENCE_CONNECTIONS,
+    END_A_BACKEND,
+    FAIL_WRITES
+  }
+
+  private record Job(Process process, Path log) {}
+
+  private final int faults = Integer.getInteger("soak.faults", Fault.values().length);
+  private final long seed = Long.getLong("soak.seed", 1);
+  private final Random random = new Random(seed);
+  private final List<Job> jobs = new ArrayList<>();
+  @TempDir private Path folder;
+  private Cluster cluster;
+  private TestDatabase db;
+  private Relay relay;
+
+  @Test
+  @Timeout(value = 12, unit = TimeUnit.HOURS)
+  void replayedHistoryEqualsTheTables() throws Exception {
+    try (var server =
+            new Cluster(Map.of("wal_sender_timeout", "2s", "max_wal_senders", "50", "jit", "off"));
+        var network = new Relay(server.connect())) {
+      cluster = server;
+      relay = network;
+      db = cluster.connect();
+      try (var script = SoakTest.class.getResourceAsStream("/soak.sql")) {
+        db.execute(new String(script.readAllBytes(), UTF_8));
+      }
+      Run.ok(db, "enable", "--schema", "public");
+      db.execute(
+          "create trigger fail after insert on cdc_internal.transactions execute function soak.fail()",
+          "call sys.sp_cdc_change_job(maxtrans => 20)");
+      Run.ok(db, "run", "--once");
+      var summary = soak();
+      var verdict = verdict();
+      System.out.printf(
+          "Soak on PostgreSQL %d, seed %d: %s; %s change rows; lost|repeated: %s%n",
+          db.majorVersion(), seed, summary, db.value("select count(*) from soak.ledger"), verdict);
+      assertThat(verdict).as("lost|repeated").isEqualTo("0|0");
+      assertThat(db.rows("select reason from cdc.breaks")).isEmpty();
+
+      db.execute(
+          "insert into receipt default values",
+          "update cdc_internal.epochs set position = pg_current_wal_lsn()");
+      assertThat(verdict()).as("with a position that is ahead of the rows").isEqualTo("1|0");
+    }
+  }
+
+  private String verdict() {
+    Run.ok(db, "run", "--once");
+    db.execute("call soak.replay()");
+    return db.value("table soak.verdict");
+  }
+
+  private String soak() throws Exception {
+    var struck = new EnumMap<Fault, Integer>(Fault.class);
+    var kinds = new ArrayList<>(List.of(Fault.values()));
+    try (var load = new SoakLoad(db.url(), seed)) {
+      startJobs();
+      for (int i = 0; i < faults; i++) {
+        if (i % kinds.size() == 0) {
+          Collections.shuffle(kinds, random);
+        }
+        var fault = kinds.get(i % kinds.size());
+        db.execute("select pg_sleep(%d / 1000.0)".formatted(random.nextInt(300)));
+        strike(fault);
+        struck.merge(fault, 1, Integer::sum);
+        // Otherwise the next fault strikes during recovery.
+        if (random.nextInt(3) > 0) {
+          awaitCapture(load);
+        }
+      }
+      for (int round = 0;
+          round < 3000 && (load.done().size() < 4 || load.done().containsValue(0));
+          round++) {
+        awaitCapture(load);
+      }
+      awaitCapture(load);
+      assertThat(load.done()).hasSize(4).doesNotContainValue(0);
+      return "%d faults %s under %s".formatted(faults, struck, load.done());
+    } finally {
+      kill(jobs.size());
+    }
+  }
+
+  private void strike(Fault fault) throws Exception {
+    switch (fault) {
+      case KILL_ONE_JOB, KILL_BOTH_JOBS -> {
+        requireJobs();
+        Collections.shuffle(jobs, random);
+        kill(fault == Fault.KILL_ONE_JOB ? 1 : 2);
+        startJobs();
+      }
+      case CRASH_SERVER -> {
+        cluster.crash();
+        db = cluster.connect();
+      }
+      case CUT_CONNECTIONS -> relay.cut();
+      case SILENCE_CONNECTIONS ->
+          relay.silence(List.of("", "replication", "hindsight run").get(random.nextInt(3)));
+      case END_A_BACKEND ->
+          db.execute(
+              "select pg_terminate_backend(pid) from pg_stat_activity where "
+                  + (random.nextBoolean()
+                      ? "backend_type = 'walsender'"
+                      : "application_name = 'hindsight run'"));
+      case FAIL_WRITES ->
+          db.execute("alter sequence soak.failures maxvalue 10 restart " + random.nextInt(3));
+    }
+  }
+
+  private void kill(int count) throws InterruptedException {
+    for (int i = 0; i < count; i++) {
+      jobs.remove(0).process().destroyForcibly().waitFor();
+    }
+  }
+
+  /** Returns once each has connected, as a job gives up if its first connection fails. */
+  private void startJobs() throws Exception {
+    while (jobs.size() < 2) {
+      var log = Files.createTempFile(folder, "job", ".log");
+      jobs.add(
+          new Job(Run.spawn(relay.url(), log, List.of("-XX:TieredStopAtLevel=1"), "run"), log));
+    }
+    for (var job : jobs) {
+      while (!Files.readString(job.log()).contains("Captur")
+          && !job.process().waitFor(20, TimeUnit.MILLISECONDS)) {
+        requireJobs();
+      }
+    }
+  }
+
+  private void requireJobs() throws Exception {
+    for (var job : jobs) {
+      if (!job.process().isAlive()) {
+        throw new AssertionError(
+            "With seed %d a job gave up:%n%s".formatted(seed, Files.readString(job.log())));
+      }
+    }
+  }
+
+  private void awaitCapture(SoakLoad load) throws Exception {
+    load.done();
+    var now = db.value("select pg_current_wal_insert_lsn()");
+    var deadline = db.value("select now() + interval '1 minute'");
+    while (db.value("select position > ? from cdc_internal.progress, pg_sleep(0.02)", now)
+        .equals("f")) {
+      requireJobs();
+      assertThat(db.value("select now() < ?", deadline))
+          .as("capture goes on, with seed " + seed)
+          .isEqualTo("t");
+    }
+  }
+}

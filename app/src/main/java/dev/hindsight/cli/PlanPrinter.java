@@ -170,7 +170,9 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
 
   private void advise(Plan plan) {
     terminal.say("Nothing has been changed, and the conflicts block this plan.");
-    if (!plan.derivedColumns().isEmpty()) {
+    if (plan.conflicts().stream().allMatch(PlanPrinter::isByUndo)) {
+      terminal.say("An earlier undo is the cause, so this may be undone already.");
+    } else if (!plan.derivedColumns().isEmpty()) {
       terminal.say(
           "Only columns that look derived conflict. To leave them out, add: "
               + plan.derivedColumns().stream()
@@ -183,6 +185,10 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
       terminal.say(
           "Constraints still hold in this mode. Clear those conflicts by hand, or leave those rows with --on-conflict skip.");
     }
+  }
+
+  private static boolean isByUndo(Plan.Conflict conflict) {
+    return !conflict.causes().isEmpty() && conflict.causes().get(0).what().matches("(?s)(undo|rewind) #.*");
   }
 
   private void section(String title, List<String> lines) {

@@ -31,6 +31,7 @@ final class UndoBenchmark implements Callable<Integer> {
   private static final String ROW = "%-22s  %14s  %14s  %6s  %12s%n";
   private static final int SMALL_TABLE = 1000;
   private static final int FEW = 10;
+  private static final int LATER_WRITES = 1000;
   private static final int SAMPLES = 9;
 
   @Option(
@@ -60,11 +61,11 @@ final class UndoBenchmark implements Callable<Integer> {
   public Integer call() throws IOException {
     try (var ignored = cleanup.scope()) {
       // Undo sets this for itself, so plain SQL gets it too.
-      var server = cleanup.open(() -> new Server(Map.of("work_mem", "64MB")));
+      var server = cleanup.open(() -> new Server(Map.of("work_mem", "96MB")));
       hindsight(server, Server.SOURCE_DATABASE, "--version");
       System.out.println(Report.machine(server.version()));
       System.out.printf("%n%s rows, median of %s, in seconds%n", Report.number(rows), rounds);
-      System.out.printf(ROW, "Mistake", "plain SQL", "undo --apply", "ratio", "redo preview");
+      System.out.printf(ROW, "Mistake", "plain SQL", "undo --apply", "ratio", "preview");
       for (var mistake : Mistake.values()) {
         var times = new double[3][rounds];
         for (int round = 0; round < rounds; round++) {
@@ -84,30 +85,45 @@ final class UndoBenchmark implements Callable<Integer> {
     return 0;
   }
 
-  /** Seconds for plain SQL on the twin, for the undo, and for the preview of its redo. */
+  /** Seconds for plain SQL on the twin, for the undo, and for its preview. */
   private double[] inBulk(Server server, Mistake mistake) throws IOException {
     double[] times;
-    try (var session = create(server, "bulk", mistake == Mistake.INSERT ? 0 : rows)) {
-      session.script(
-          "insert into twin table orders; create table saved as select * from made_orders(1, %s)"
-              .formatted(rows));
+    try (var ignored = cleanup.scope()) {
+      var session = cleanup.open(() -> create(server, "bulk", mistake == Mistake.INSERT ? 0 : rows));
+      startJob(server, "bulk");
+      session.script("insert into twin table orders; create table saved as select * from made_orders(1, %s)".formatted(rows));
       mistake.make(session, "twin", 1, rows);
       var xid = Long.toString(mistake.make(session, "orders", 1, rows));
-      session.script("vacuum analyze orders, twin, saved");
-      server.checkpoint();
+      for (var table : List.of("twin", "orders")) {
+        Mistake.INSERT.make(session, table, rows + 1L, rows + LATER_WRITES);
+      }
+      settle(server);
+      session.script("vacuum analyze");
+      settle(server);
+      double preview = seconds(() -> hindsight(server, "bulk", "undo", "--xid", xid));
       double plain = seconds(() -> session.script(mistake.mend("twin")));
-      hindsight(server, "bulk", "run", "--once");
-      server.checkpoint();
+      settle(server);
       double undo = seconds(() -> hindsight(server, "bulk", "undo", "--xid", xid, "--apply"));
-      if (!session.test(
-          "select (select (count(*), sum(hashtext(orders::text))) from orders)::text = (select (count(*), sum(hashtext(twin::text))) from twin)::text")) {
+      var digest = "(select (count(*), sum(hashtext(%s::text)))::text from %1$s)";
+      if (!session.test("select " + digest.formatted("orders") + " = " + digest.formatted("twin"))) {
         throw new BenchmarkException("the undo and plain SQL gave different tables");
       }
-      hindsight(server, "bulk", "run", "--once");
-      times = new double[] {plain, undo, seconds(() -> hindsight(server, "bulk", "redo"))};
+      times = new double[] {plain, undo, preview};
     }
-    server.execute(Server.SOURCE_DATABASE, "drop database bulk with (force)");
+    try (var session = server.connect(Server.SOURCE_DATABASE)) {
+      session.script("select pg_terminate_backend(active_pid, 60000) from pg_replication_slots");
+      session.script("drop database bulk with (force)");
+    }
     return times;
+  }
+
+  private void settle(Server server) {
+    hindsight(server, "bulk", "run", "--once");
+    server.checkpoint();
+  }
+
+  private void startJob(Server server, String database) throws IOException {
+    cleanup.open(() -> launch(server, database, "run"));
   }
 
   private void inSmallAndLarge(Server server) throws IOException {
@@ -119,7 +135,7 @@ final class UndoBenchmark implements Callable<Integer> {
     }
     server.checkpoint();
     for (var name : sizes.keySet()) {
-      new Thread(cleanup.open(() -> new Jobs(server.database(name)))::run).start();
+      startJob(server, name);
     }
     System.out.printf("%n%s rows with the job running, median of %s, in ms%n", FEW, SAMPLES);
     System.out.printf(
@@ -178,14 +194,16 @@ final class UndoBenchmark implements Callable<Integer> {
     return server.connect(name);
   }
 
+  private Child launch(Server server, String database, String... arguments) throws IOException {
+    return new Child(
+        "hindsight " + arguments[0],
+        Stream.concat(Stream.of(launcher.toString()), Stream.of(arguments)).toList(),
+        Map.of("HINDSIGHT_DB", server.url(database), "HINDSIGHT_JAVA_OPTS", "-Xmx256m"));
+  }
+
   private void hindsight(Server server, String database, String... arguments) {
-    var command = Stream.concat(Stream.of(launcher.toString()), Stream.of(arguments)).toList();
-    var environment =
-        Map.of("HINDSIGHT_DB", server.url(database), "HINDSIGHT_JAVA_OPTS", "-Xmx256m");
     try (var ignored = cleanup.scope()) {
-      cleanup
-          .open(() -> new Child("hindsight " + arguments[0], command, environment))
-          .awaitSuccess(Duration.ofMinutes(30));
+      cleanup.open(() -> launch(server, database, arguments)).awaitSuccess(Duration.ofMinutes(30));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     } catch (InterruptedException e) {

@@ -11,17 +11,24 @@ import java.util.function.Function;
 final class Applier {
   private final Scratch scratch;
   private final Sheets sheets;
+  private final boolean isWhole;
   private final Consumer<String> progress;
 
-  Applier(Scratch scratch, Sheets all, Consumer<String> progress) {
+  Applier(Scratch scratch, Draft draft, Consumer<String> progress) {
+    isWhole = draft.isWhole();
     this.scratch = scratch;
     this.progress = progress;
-    sheets = new Sheets(all.all().stream().filter(sheet -> sheet.totals().all() > 0).toList());
+    sheets =
+        new Sheets(
+            draft.sheets().all().stream().filter(sheet -> sheet.totals().all() > 0).toList());
   }
 
   List<Outcome.Rewrite> apply() {
     var steps = new Schedule(sheets).steps();
-    scratch.session.script("set constraints all deferred");
+    // Triggers get the database's time zone, as the application's writes do, and not this
+    // machine's.
+    scratch.session.script(
+        "set constraints all deferred; select set_config('timezone', cdc_internal.default_time_zone(), true)");
     sheets
         .all()
         .forEach(
@@ -30,7 +37,7 @@ final class Applier {
                     sheets, sheet, "true", reference -> new Stale(reference.child().table())));
     boolean hasTriggers =
         sheets.all().stream().anyMatch(sheet -> !sheet.source.triggers().isEmpty());
-    var watch = hasTriggers ? new Watch(scratch, sheets) : null;
+    var watch = hasTriggers ? new Watch(scratch, sheets, isWhole) : null;
     var writer = watch == null ? new Writer(scratch, null) : watch.writer;
     BiConsumer<List<Batch>, String> write = watch == null ? writer::write : watch::write;
     for (var step : steps) {

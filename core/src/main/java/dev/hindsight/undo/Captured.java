@@ -68,6 +68,13 @@ record Captured(
     return isReadable && start != null && start.compareTo(first) <= 0;
   }
 
+  boolean hasMigrated(Session session, Lsn since) {
+    return session.test(
+        "select exists (select from cdc.ddl_history where source_object_id = ?::oid and ddl_lsn >= ?)",
+        oid,
+        since.bytes());
+  }
+
   /**
    * Keeps migrations out for the rest of the transaction, once capture has reached the last one.
    */

@@ -106,12 +106,16 @@ record Column(
       var cast = collation.isEmpty() ? "" : "::text";
       return "(%s%s is not distinct from %s%2$s)".formatted(one, cast, other);
     }
+    if (bareType.equals("numeric")) {
+      return "(%s is not distinct from %s and scale(%1$s) is not distinct from scale(%2$s))"
+          .formatted(one, other);
+    }
     return "(pg_catalog.record_image_eq(row(%s), row(%s)) or row(%1$s)::text = row(%2$s)::text)"
         .formatted(one, other);
   }
 
   /** The condition that its bit is set. */
   String isIn(String mask) {
-    return "get_bit(%s, %s) = 1".formatted(mask, bit);
+    return "get_bit(%s, %s) <> 0".formatted(mask, bit);
   }
 }

@@ -27,7 +27,7 @@ final class Conflicts {
     boolean found =
         session.update(
                 "insert into %s select %s, label, reason, lsn, %s from (%s) found(id, label, reason, lsn)"
-                    .formatted(table, Split.WHOLE_ID, isFirm, query))
+                    .formatted(table, Split.wholeId("id"), isFirm, query))
             > 0;
     if (found) {
       session.script("analyze " + table);
@@ -47,7 +47,7 @@ final class Conflicts {
 
   /** The condition that a sheet's row is among them. */
   String includes() {
-    return "%s in (select id from %s)".formatted(Split.WHOLE_ID, table);
+    return "%s in (select id from %s)".formatted(Split.wholeId("id"), table);
   }
 
   boolean blocks(OnConflict mode) {

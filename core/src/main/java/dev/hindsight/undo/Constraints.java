@@ -43,6 +43,7 @@ final class Constraints {
     var source = sheet.source;
     var checks =
         source.checks().stream()
+            .filter(check -> sheet.isReworked() || !check.isSettled() || !sheet.ignored.isEmpty())
             .filter(
                 check ->
                     source.named(check.columns()).stream()
@@ -83,6 +84,26 @@ final class Constraints {
       return false;
     }
     var taken = sheet.taken(terms, Waits.contenders(sheet, unique));
+    var vacated = sheet.vacated(terms, "true");
+    var live = terms.query("", sheet.source.from());
+    if (unique.isExclusion()) {
+      return add(
+          sheet,
+          """
+          select taken.* from (%s) taken join (%s) live on %s
+          where not exists (select from (%s) vacated where row(%s)::text = row(%s)::text)
+          """
+              .formatted(
+                  taken,
+                  live,
+                  terms.equal("taken", "live"),
+                  vacated,
+                  terms.names("vacated."),
+                  terms.names("live.")),
+          "another row excludes it by " + unique.name(),
+          terms,
+          Optional::empty);
+    }
     return add(
         sheet,
         """
@@ -92,8 +113,8 @@ final class Constraints {
         """
             .formatted(
                 taken,
-                terms.in("taken", terms.query("", sheet.source.from())),
-                terms.in("taken", sheet.vacated(terms, "true")),
+                terms.in("taken", live),
+                terms.in("taken", vacated),
                 terms.in(
                     "taken",
                     "select %s from (%s) rivals group by %1$s having count(*) > 1"

@@ -50,13 +50,20 @@ record Finder(Sheet sheet) {
     return "%s live join %s on %s".formatted(sheet.source.from(), rows(rows, "true"), matches());
   }
 
-  /** The condition that the row still holds what the plan expects in the cells that it writes. */
-  String isAsExpected(List<Column> columns) {
+  /**
+   * The condition that the row still holds what the plan expects in the cells that it writes.
+   *
+   * @param always those of the columns that it writes in every row
+   */
+  String isAsExpected(List<Column> columns, List<Column> always) {
     return Sql.all(
         columns.stream()
             .filter(column -> column.isLogged() && sheet.compared().contains(column))
             .toList(),
-        column -> "(%s or not %s)".formatted(holds(column), column.isIn("p.changed")));
+        column ->
+            always.contains(column)
+                ? holds(column)
+                : "(%s or not %s)".formatted(holds(column), column.isIn("p.changed")));
   }
 
   String holds(Column column) {
@@ -100,7 +107,7 @@ record Finder(Sheet sheet) {
         .formatted(
             mask.existence(),
             mask.where(
-                sheet.compared(),
+                sheet.source.columns(column -> !column.isGenerated()),
                 column -> "not " + column.same(column.live(), "p." + column.before())),
             rows("had", "had"),
             sheet.source.from(),

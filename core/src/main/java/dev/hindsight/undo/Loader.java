@@ -33,14 +33,24 @@ final class Loader {
   }
 
   /** Loads them, and picks those whose {@code lsn} meets the condition. */
-  Sheet load(String picked) {
+  Sheet load(String picked, Counts.Kinds kinds) {
     if (source.columns().size() > MOST_COLUMNS) {
       throw Sql.refusal(
           "%s has more than %s columns".formatted(source.name(), MOST_COLUMNS),
           "Put its rows back from \"hindsight as-of\".");
     }
     var selected = "(select * from %s where %s)".formatted(changeTable, commits.contains(LSN));
-    var sheet = new Sheet(scratch, source, ignored, scratch.create(changes(selected, picked)));
+    boolean hasBefore = kinds.updates() + kinds.deletes() > 0;
+    boolean hasAfter = kinds.updates() + kinds.inserts() > 0;
+    var sheet =
+        new Sheet(
+            scratch,
+            source,
+            ignored,
+            scratch.create(changes(selected, picked, hasBefore, hasAfter)));
+    if (hasBefore != hasAfter) {
+      sheet.allAre(hasBefore ? Action.INSERT : Action.DELETE);
+    }
     loaded = sheet.table.rows();
     if (loaded > 0) {
       sheet.analyze();
@@ -55,21 +65,22 @@ final class Loader {
   }
 
   /** A row for each change. The two images of an update, or of a change of key, share a seqval. */
-  private String changes(String rows, String picked) {
+  private String changes(String rows, String picked, boolean hasBefore, boolean hasAfter) {
     var tracked = source.columns(column -> column.isLogged() && !ignored.contains(column));
     var uncertain = source.columns(Column::isUncertain);
     return """
         select %s + row_number() over () as id, case when %s then 0 end as pick,
                case when had and %s then changed & %s end::bit(%s) as unknown, null::bit(%5$s) as touched, null::bigint as mark, *
         from (
-          select "__$start_lsn" as lsn, "__$seqval" as seqval,
+          select coalesce(b."__$start_lsn", a."__$start_lsn") as lsn, coalesce(b."__$seqval", a."__$seqval") as seqval,
                  b."__$operation" is not null as had, a."__$operation" is not null as has,
                  case when a."__$operation" = 4 then %s & %s
                       when a."__$operation" + b."__$operation" = 3 then %s
                       else %s end::bit(%5$s) as changed,
                  %s
           from (select * from %s images where "__$operation" in (1, 3)) b
-          full join (select * from %11$s images where "__$operation" in (2, 4)) a using ("__$start_lsn", "__$seqval")
+          %12$s join (select * from %11$s images where "__$operation" in (2, 4)) a
+            on %13$s and a."__$start_lsn" = b."__$start_lsn" and a."__$seqval" = b."__$seqval"
         ) changes
         """
         .formatted(
@@ -91,7 +102,9 @@ final class Loader {
                             column.before(),
                             column.fromHistory("a"),
                             column.after())),
-            rows);
+            rows,
+            hasBefore && hasAfter ? "full" : hasBefore ? "left" : "right",
+            hasBefore && hasAfter);
   }
 
   /** All that is stored of a value, in whichever type the column had. */
@@ -132,7 +145,7 @@ final class Loader {
                       withNeighbours(found),
                       changeTable,
                       sheet.table,
-                      changes("gathered", "false")));
+                      changes("gathered", "false", true, true)));
       joinMoves(sheet);
       if (round > ROUNDS
           || !scratch.exists("select from %s where %s".formatted(sheet.table, fresh))) {
@@ -160,11 +173,12 @@ final class Loader {
     Function<Column, String> cast =
         column -> usesIndex && !column.collation().isEmpty() ? "::text collate \"default\"" : "";
     var identities =
-        "(select %s from %s where had and %s union select %s from %2$s where has and %3$s) wanted(%s)"
+        "(select %s from %s where had and %s union %s select %s from %2$s where has and %3$s) wanted(%s)"
             .formatted(
                 String.join(", ", source.identify(column -> column.before() + cast.apply(column))),
                 sheet.table,
                 rows,
+                usesIndex ? "" : "all",
                 String.join(", ", source.identify(column -> column.after() + cast.apply(column))),
                 String.join(", ", source.identityNames("")));
     var wanted = source.identityNames("wanted.");

@@ -57,7 +57,7 @@ final class Parking {
     Split.rows(sheet, holders, "they trade their values in " + handOver.unique().name());
     sheet.scratch.session.update(
         "insert into %s select id from %s where not has and %s in (select id from %2$s where %s) except table %1$s"
-            .formatted(pending, sheet.table, Split.WHOLE_ID, holders));
+            .formatted(pending, sheet.table, Split.wholeId("id"), holders));
     Applier.protectChildren(
         all,
         sheet,

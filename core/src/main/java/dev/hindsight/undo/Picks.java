@@ -31,10 +31,12 @@ final class Picks {
   private final Scratch scratch;
   private final Scope scope;
   private final Commits commits;
+  private final Counts counts;
   private final Consumer<String> progress;
   private final Map<String, Loaded> loaded = new LinkedHashMap<>();
 
-  Picks(Scratch scratch, Scope scope, Commits commits, Consumer<String> progress) {
+  Picks(Scratch scratch, Scope scope, Commits commits, Counts counts, Consumer<String> progress) {
+    this.counts = counts;
     this.scratch = scratch;
     this.scope = scope;
     this.commits = commits;
@@ -52,6 +54,7 @@ final class Picks {
     }
     scope.dependent().forEach(table -> load(table, false));
     var parents = List.copyOf(loaded.values());
+    parents.forEach(this::setRemovedAside);
     for (int depth = 0; !parents.isEmpty(); depth++) {
       var children = new LinkedHashSet<Loaded>();
       for (var parent : parents) {
@@ -82,7 +85,11 @@ final class Picks {
       table.requireUnbroken(session, commits.first(), source.identity());
     }
     var loader = new Loader(scratch, source, scope.ignoredIn(source), commits);
-    var sheet = scratch.asCaptured(() -> loader.load(isWhole ? "true" : commits.depends("lsn")));
+    var sheet =
+        scratch.asCaptured(
+            () ->
+                loader.load(
+                    isWhole ? "true" : commits.depends("lsn"), counts.of(table.instance())));
     table.requireHistory(session, commits.first());
     var result = new Loaded(table, sheet, Lives.of(sheet), isWhole, Crossings.NONE);
     loaded.put(table.name(), result);
@@ -139,9 +146,27 @@ final class Picks {
     return new HindsightException(
         failure.sqlState(),
         "cannot test --where on %s: %s".formatted(source.name(), failure.problem()),
-        "It can use the captured columns that have had no break since. Name only the tables that it"
-            + " fits; rows that cascaded from theirs come along.",
+        failure.sqlState().matches("42703|42P01")
+            ? "It can use the captured columns that have had no break since. Name only the tables that it fits; rows that cascaded from theirs come along."
+            : "Write a condition as it would follow WHERE in SQL.",
         failure);
+  }
+
+  /** A row that the undo removes brings no children back, so its changes get no depth. */
+  private void setRemovedAside(Loaded table) {
+    var sheet = table.sheet();
+    if (table.lives().table() != null && !sheet.source.incoming().isEmpty()) {
+      sheet.edit(
+          """
+          update %s set pick = -1
+          where pick is not null and id in (
+            select lives.id from %s lives join %1$s birth on birth.id = life where not birth.had and birth.pick is not null)
+          """
+              .formatted(sheet.table, table.lives().table()));
+    }
+    if (sheet.isReworked()) {
+      sheet.analyze();
+    }
   }
 
   /** Picks what the foreign key did to children, for the parent's changes picked at this depth. */
@@ -164,15 +189,6 @@ final class Picks {
                 reference.onUpdate().writes(),
                 sheet.touches(sheet.source.named(terms.columns())),
                 reference.onDelete().writes());
-    if (parent.lives().table() != null) {
-      // A row that the undo removes brings no children back.
-      rows +=
-          """
-           and not exists (select from %s lives join %s birth on birth.id = lives.life
-                           where lives.id = changes.id and not birth.had and birth.pick is not null)
-          """
-              .formatted(parent.lives().table(), sheet.table);
-    }
     var causes = formerValues(sheet, terms, rows);
     if (depth == 0 && !scratch.exists(causes)) {
       return List.of();
@@ -182,6 +198,9 @@ final class Picks {
       var child = load(table, false);
       if (pickEffects(child.sheet(), reference.child().terms(), causes, depth + 1) > 0) {
         grown.add(child);
+        if (depth < DEEP) {
+          child.sheet().analyze();
+        }
       }
     }
     return grown;

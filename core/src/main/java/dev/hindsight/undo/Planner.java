@@ -1,7 +1,5 @@
 package dev.hindsight.undo;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.hindsight.catalog.Lsn;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -13,9 +11,6 @@ import java.util.function.Supplier;
 
 /** Works out from history what a request has to write, and what stands in its way. */
 final class Planner {
-  /** After so many rounds of skipping rows one by one, all that wait for them go at once. */
-  private static final int PATIENCE = 3;
-
   private final Scratch scratch;
   private final Request request;
   private final Range range;
@@ -50,68 +45,84 @@ final class Planner {
 
   private Draft plan(Set<Lsn> dependents) {
     var commits = Commits.of(scratch, range, request.actor(), dependents);
-    var scope = new Scope(scratch.session, request, commits);
-    var tables = new Picks(scratch, scope, commits, progress).pick(request.where());
+    var counts = Counts.of(scratch, commits);
+    var scope = new Scope(scratch.session, request, commits, counts);
+    var tables = new Picks(scratch, scope, commits, counts, progress).pick(request.where());
     var sheets = new Sheets(tables.stream().map(Picks.Loaded::sheet).toList());
-    var transactions =
-        scratch.create(
-            sheets.all().stream()
-                .map(
-                    sheet ->
-                        "select distinct lsn from %s where pick is not null union "
-                            .formatted(sheet.table))
-                .collect(joining("", "", "select null::bytea as lsn where false")));
+    var transactions = transactions(tables, counts);
+    boolean hasAllCauses = tables.stream().noneMatch(table -> leavesCauses(table, transactions));
 
     progress.accept("Checking for conflicts");
     var conflicts = new Conflicts(scratch);
     var clashes = new LinkedHashMap<Sheet, List<Column>>();
     for (var table : tables) {
+      var sheet = table.sheet();
       var lives = table.lives().table();
       if (lives != null) {
-        clashes.put(table.sheet(), new Fold(table.sheet()).fold(lives, conflicts));
+        clashes.put(sheet, new Fold(sheet).fold(lives, conflicts));
       }
-      table.sheet().dropUnpicked();
+      if (!table.isWhole() || sheet.isReworked()) {
+        sheet.delete("pick is null");
+      }
     }
-    skip(sheets, conflicts);
+    boolean skips = request.onConflict() == OnConflict.SKIP;
+    var skipping = new Skipping(scratch, sheets, conflicts);
+    if (skips) {
+      skipping.skip();
+    }
     sheets.references().forEach(reference -> pinChildren(sheets, reference, clashes.keySet()));
     var supply = new Supply(scope, request, isForReal);
     for (var sheet : sheets.all()) {
       sheet.dropIdle();
       Split.identities(sheet);
       supply.fill(sheet);
-      if (clashes.containsKey(sheet) || sheet.totals().all() != sheet.table.rows()) {
+      if (sheet.isReworked()) {
         sheet.analyze();
       }
     }
 
     var constraints =
         new Constraints(scratch, sheets, new Causes(scope, commits, tables), conflicts);
-    for (int round = 1; constraints.check() && request.onConflict() == OnConflict.SKIP; round++) {
-      if (round >= PATIENCE) {
-        blameWaiters(sheets, conflicts);
-      }
-      skip(sheets, conflicts);
+    while (constraints.check() && skips) {
+      skipping.skip();
     }
+    var warnings = new ArrayList<>(supply.warnings());
+    warnings.addAll(skipping.leaveToTriggers());
     sheets.all().forEach(Planner::requireWritable);
     return new Draft(
-        commits, scope, tables, sheets, transactions, conflicts, clashes, supply.warnings());
+        commits,
+        counts,
+        scope,
+        tables,
+        sheets,
+        transactions,
+        conflicts,
+        clashes,
+        hasAllCauses && conflicts.isEmpty(),
+        warnings);
   }
 
-  private void skip(Sheets sheets, Conflicts conflicts) {
-    if (request.onConflict() == OnConflict.SKIP && !conflicts.isEmpty()) {
-      sheets.all().forEach(sheet -> sheet.delete(conflicts.includes()));
+  private Scratch.Table transactions(List<Picks.Loaded> tables, Counts counts) {
+    var queries = new StringBuilder("select null::bytea as lsn where false");
+    for (var table : tables) {
+      queries
+          .append(" union ")
+          .append(
+              table.isWhole()
+                  ? counts.transactions(table.table().instance())
+                  : "select distinct lsn from %s where pick is not null"
+                      .formatted(table.sheet().table));
     }
+    return scratch.createAnalyzed(queries.toString());
   }
 
-  private void blameWaiters(Sheets sheets, Conflicts conflicts) {
-    var waits = Waits.store(scratch, Waits.among(sheets, Waits.handOvers(sheets), "true"));
-    var stuck = scratch.createAnalyzed(Waits.behind("select id from " + conflicts.table, waits));
-    for (var sheet : sheets.all()) {
-      conflicts.add(
-          "select id, %s, 'it needs a row that is skipped', null::bytea from %s join %s using (id) where not %s"
-              .formatted(sheet.label(), sheet.table, stuck, conflicts.includes()),
-          true);
-    }
+  /** Whether changes that fired triggers stay, in transactions of which other changes go. */
+  private boolean leavesCauses(Picks.Loaded table, Scratch.Table transactions) {
+    return !table.isWhole()
+        && !table.sheet().source.triggers().isEmpty()
+        && scratch.exists(
+            "select from %s where pick is null and lsn in (table %s)"
+                .formatted(table.sheet().table, transactions));
   }
 
   /**

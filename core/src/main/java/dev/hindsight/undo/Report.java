@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -65,7 +64,7 @@ final class Report {
             .distinct()
             .toList(),
         ddl(),
-        warnings());
+        new Caveats(draft).list());
   }
 
   /** History never changes, so the changes that a row is made of say what is written. */
@@ -251,30 +250,5 @@ final class Report {
                 request.tables().isEmpty(),
                 commits.contains("ddl_lsn")),
         row -> row.getString(1));
-  }
-
-  private List<String> warnings() {
-    var warnings = new LinkedHashSet<>(draft.warnings());
-    for (var sheet : sheets) {
-      var source = sheet.source;
-      for (var reference : source.incoming()) {
-        if (sheet.totals().of(Action.INSERT) > 0
-            && reference.onDelete().writes()
-            && !draft.scope().isIgnored(reference.child())
-            && draft.scope().at(reference.child()).stream()
-                .noneMatch(table -> table.reachesBack(draft.commits().first()))) {
-          warnings.add(
-              "whatever the deletes from %s cascaded to in %s stays so: your role has no history of that table from then"
-                  .formatted(source.name(), reference.child().table()));
-        }
-      }
-      var lost = source.columns(column -> !column.isLogged() && !column.isGenerated());
-      if (sheet.totals().of(Action.DELETE) > 0 && !lost.isEmpty()) {
-        warnings.add(
-            "the rows deleted from %s lose what is not captured, also for a redo: %s"
-                .formatted(source.name(), Sql.list(lost, Column::quoted)));
-      }
-    }
-    return List.copyOf(warnings);
   }
 }

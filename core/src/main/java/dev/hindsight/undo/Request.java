@@ -32,6 +32,8 @@ public record Request(
     Map<String, String> supplied) {
 
   public Request {
+    where =
+        where == null ? null : where.replaceAll("(?i)^\\s*where\\b\\s*|(?<![;\\s])[;\\s]+$", "");
     tables = List.copyOf(tables);
     ignored = List.copyOf(ignored);
     supplied = Collections.unmodifiableMap(new TreeMap<>(supplied));

@@ -131,10 +131,7 @@ final class Schedule {
       for (var written : List.copyOf(writers)) {
         batches.stream()
             .map(Batch::sheet)
-            .filter(
-                other ->
-                    other.source.triggers().stream()
-                        .anyMatch(trigger -> trigger.writes(written.source.instance().alias())))
+            .filter(other -> other.source.writes(written.source))
             .forEach(writers::add);
       }
     }

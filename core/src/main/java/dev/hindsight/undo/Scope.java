@@ -5,6 +5,7 @@ import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -16,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -29,12 +31,14 @@ final class Scope {
   private final Session session;
   private final Request request;
   private final Commits commits;
+  private final Counts counts;
   private final List<Captured> all;
   private final Set<Part> ignored = new HashSet<>();
   private final Map<Part, String> supplied = new HashMap<>();
   private final Map<Captured, Source> sources = new HashMap<>();
 
-  Scope(Session session, Request request, Commits commits) {
+  Scope(Session session, Request request, Commits commits, Counts counts) {
+    this.counts = counts;
     this.session = session;
     this.request = request;
     this.commits = commits;
@@ -67,30 +71,38 @@ final class Scope {
               Comparator.comparing(table -> Objects.requireNonNullElse(table.start(), Lsn.HIGHEST)))
           .ifPresent(table -> table.requireHistory(session, commits.first()));
     }
-    return changedIn(commits.selects("start_lsn"));
+    return changedIn(commits::selects);
   }
 
   /** The tables that the dependent transactions changed. */
   List<Captured> dependent() {
-    return commits.dependent() == null ? List.of() : changedIn(commits.depends("start_lsn"));
+    return commits.dependent() == null ? List.of() : changedIn(commits::depends);
   }
 
-  private List<Captured> changedIn(String condition) {
-    var names =
+  /** The tables of those instances that are neither among these nor ignored. */
+  List<Captured> others(List<String> instances, List<Captured> tables) {
+    return best(
+        table ->
+            instances.contains(table.instance().name())
+                && tables.stream()
+                    .noneMatch(
+                        known ->
+                            known.name().equals(table.name())
+                                || known.ancestors().contains(table.oid())
+                                || table.ancestors().contains(known.oid())));
+  }
+
+  private List<Captured> changedIn(Function<String, String> condition) {
+    var names = new ArrayList<>(counts.instances(condition.apply("lsn")));
+    names.addAll(
         session.listPlain(
-            """
-            with selected as materialized (select start_lsn, changes from cdc.transactions where %1$s)
-            select jsonb_object_keys(changes) from selected
-            union
-            select capture_instance from cdc.breaks where %1$s
-            union
-            select ''
-            where (select sum(instance_count) from cdc_internal.commits where %1$s)
-                > (select count(*) from selected, jsonb_object_keys(changes))
-            """
-                .formatted(condition),
-            row -> row.getString(1));
-    if (names.contains("")) {
+            "select capture_instance from cdc.breaks where " + condition.apply("start_lsn"),
+            row -> row.getString(1)));
+    long unseen =
+        session.number(
+            "select sum(instance_count) - (select count(*) from %s where %s) from cdc_internal.commits where %s"
+                .formatted(counts.table(), condition.apply("lsn"), condition.apply("start_lsn")));
+    if (unseen > 0) {
       throw Sql.refusal(
           "the transactions also changed a table whose history your role may not read, or that is no longer captured",
           "Name the tables to undo just their part, or use a role that may read them all.");

@@ -52,6 +52,7 @@ final class Sheet {
   final List<Column> ignored;
   final Scratch.Table table;
   private @Nullable Totals totals;
+  private boolean isReworked;
 
   Sheet(Scratch scratch, Source source, List<Column> ignored, Scratch.Table table) {
     this.scratch = scratch;
@@ -83,8 +84,19 @@ final class Sheet {
     long count = scratch.session.update(sql);
     if (count > 0) {
       totals = null;
+      isReworked = true;
     }
     return count;
+  }
+
+  /** False as long as each of its rows is a change as it was loaded. */
+  boolean isReworked() {
+    return isReworked;
+  }
+
+  /** Spares counting its rows, which all have this action. */
+  void allAre(Action action) {
+    totals = new Totals(Map.of(action, table.rows()), List.of(), List.of());
   }
 
   long delete(String rows) {
@@ -144,13 +156,10 @@ final class Sheet {
     return source.columns(column -> !column.isGenerated() && !ignored.contains(column));
   }
 
-  void dropUnpicked() {
-    delete("pick is null");
-  }
-
   /** Drops the updates that have nothing to write. */
   void dropIdle() {
-    if (totals().of(Action.UPDATE) > 0) {
+    if (totals().of(Action.UPDATE) > 0
+        && Collections.disjoint(totals().alwaysUpdated(), compared())) {
       delete("had and has and not " + touches(compared()));
     }
   }

@@ -30,11 +30,15 @@ record Source(
     List<Reference> references,
     List<Trigger> triggers) {
 
-  /** A unique index. */
-  record Unique(String name, boolean isImmediate, Terms terms) {}
+  /** A unique index, or an exclusion constraint. */
+  record Unique(String name, boolean isImmediate, boolean isExclusion, Terms terms) {}
 
-  /** A condition on single rows. */
-  record Check(String description, List<String> columns, String expression) {}
+  /**
+   * A condition on single rows.
+   *
+   * @param isSettled whether every row has met it since the table's last migration
+   */
+  record Check(String description, List<String> columns, String expression, boolean isSettled) {}
 
   /** A trigger or a rule. The code is its function's, and then its arguments as if assigned to. */
   record Trigger(
@@ -45,10 +49,10 @@ record Source(
       String code,
       @Nullable String constraint) {
     /** Whether its code seems to write to the table. */
-    boolean writes(String quotedTable) {
+    boolean writes(Source table) {
       return mentions(
-          "(update|into|delete\\s+from)\\s+(only\\s+)?(\\S+\\.)?"
-              + Pattern.quote(quotedTable)
+          "(update|into|delete\\s+from)\\s+(only\\s+)?(\\S+\\.)?\"?"
+              + Pattern.quote(table.instance().alias().replace("\"", ""))
               + "(?!\\w)");
     }
 
@@ -85,11 +89,18 @@ record Source(
         columns,
         session.list(
             "select * from cdc_internal.undo_uniques(?::oid)",
-            row -> new Unique(row.getString(1), row.getBoolean(2), Terms.read(row)),
+            row ->
+                new Unique(row.getString(1), row.getBoolean(2), row.getBoolean(3), Terms.read(row)),
             oid),
         session.list(
-            "select * from cdc_internal.undo_checks(?::oid)",
-            row -> new Check(row.getString(1), Sql.strings(row, "columns"), row.getString(3)),
+            "select description, columns, expression, is_valid and ? from cdc_internal.undo_checks(?::oid)",
+            row ->
+                new Check(
+                    row.getString(1),
+                    Sql.strings(row, "columns"),
+                    row.getString(3),
+                    row.getBoolean(4)),
+            !table.hasMigrated(session, since),
             oid),
         Reference.of(session, oid),
         session.list(
@@ -163,6 +174,20 @@ record Source(
     return incoming().stream()
         .filter(reference -> reference.parent().terms().hasColumns(unique.terms().columns()))
         .toList();
+  }
+
+  /** Whether its triggers seem to write to the other. */
+  boolean writes(Source other) {
+    return triggers.stream().anyMatch(trigger -> trigger.writes(other));
+  }
+
+  /** The other's columns that its triggers seem to keep up to date. */
+  List<Column> kept(Source other) {
+    return other.columns(
+        column ->
+            column.keyPlace() == 0
+                && triggers.stream()
+                    .anyMatch(trigger -> trigger.writes(other) && trigger.sets(column.name())));
   }
 
   /** The foreign keys that refer to it. */

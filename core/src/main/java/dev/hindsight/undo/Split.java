@@ -4,10 +4,12 @@ package dev.hindsight.undo;
 final class Split {
   private static final long SECOND_HALF = Sheet.IDS / 2;
 
-  /** The id that both halves of a row have in common. */
-  static final String WHOLE_ID = "(id & ~%s::bigint)".formatted(SECOND_HALF);
-
   private Split() {}
+
+  /** The id that both halves of a row have in common. */
+  static String wholeId(String id) {
+    return "(%s & ~%s::bigint)".formatted(id, SECOND_HALF);
+  }
 
   /** UPDATE cannot set a column that is GENERATED ALWAYS AS IDENTITY. */
   static void identities(Sheet sheet) {

@@ -57,7 +57,8 @@ final class Supply {
       return "column %s is not captured".formatted(column.quoted());
     }
     return column.isBroken()
-        ? "column %s has had a break since".formatted(column.quoted())
+        ? "column %s was since added with a default, or changed without row events"
+            .formatted(column.quoted())
         : "column %s was added since".formatted(column.quoted());
   }
 

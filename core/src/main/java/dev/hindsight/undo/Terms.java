@@ -25,11 +25,18 @@ record Terms(
         row.getString("predicate"));
   }
 
-  /** The values of the rows to which it applies, after the given columns. */
+  /**
+   * The values of the rows to which it applies, after the given columns. The planner would take "=
+   * 0" to hold for few rows, and then join them one by one.
+   */
   String query(String leading, String from) {
-    return "select * from (select %s%s from %s where %s) terms where pg_catalog.num_nulls(%s) = 0"
+    return "select * from (select %s%s from %s where %s) terms where %s"
         .formatted(
-            leading, each(", ", i -> expressions.get(i) + " as v" + i), from, predicate, names());
+            leading,
+            each(", ", i -> expressions.get(i) + " as v" + i),
+            from,
+            predicate,
+            each(" and ", i -> "pg_catalog.num_nulls(v%s) <> 1".formatted(i)));
   }
 
   boolean hasColumns(List<String> names) {
@@ -37,7 +44,11 @@ record Terms(
   }
 
   String names() {
-    return each(", ", i -> "v" + i);
+    return names("");
+  }
+
+  String names(String prefix) {
+    return each(", ", i -> prefix + "v" + i);
   }
 
   String equal(String one, String other) {

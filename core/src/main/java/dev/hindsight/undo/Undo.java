@@ -36,10 +36,11 @@ public final class Undo {
       """
       set transaction isolation level read committed;
       set local jit = off;
+      set local default_statistics_target = 10;
       set local extra_float_digits = 3;
       set local idle_in_transaction_session_timeout = '1min';
       select set_config('lock_timeout', '750ms', true) where current_setting('lock_timeout') = '0';
-      select set_config('work_mem', '64MB', true) where pg_size_bytes(current_setting('work_mem')) < 64 * 1024 * 1024
+      select set_config('work_mem', '96MB', true) where pg_size_bytes(current_setting('work_mem')) < 96 * 1024 * 1024
       """;
 
   private final Session session;
@@ -117,9 +118,7 @@ public final class Undo {
             return new Outcome(null, plan, List.of());
           }
           return new Outcome(
-              journal(range, plan, draft),
-              plan,
-              new Applier(scratch, draft.sheets(), progress).apply());
+              journal(range, plan, draft), plan, new Applier(scratch, draft, progress).apply());
         });
   }
 
@@ -198,7 +197,11 @@ public final class Undo {
               + (detail == null || state.equals(SqlState.INSUFFICIENT_PRIVILEGE)
                   ? ""
                   : ". " + detail),
-          failure.hint() == null ? "Nothing was changed." : failure.hint(),
+          failure.hint() != null
+              ? failure.hint()
+              : state.equals(SqlState.INSUFFICIENT_PRIVILEGE)
+                  ? "Nothing was changed. An undo needs TEMPORARY on the database, and the rights to make its writes and to lock rows for update."
+                  : "Nothing was changed.",
           failure);
     }
     return failure;

@@ -33,8 +33,10 @@ final class Waits {
 
   private Waits() {}
 
+  /** Whether history has its values, and other rows could be in the way. */
   static boolean isChecked(Sheet sheet, Source.Unique unique) {
-    return sheet.source.named(unique.terms().columns()).stream().allMatch(Column::isLogged);
+    return sheet.source.named(unique.terms().columns()).stream().allMatch(Column::isLogged)
+        && (sheet.isReworked() || contenders(sheet, unique).equals("true"));
   }
 
   /** A key that only one change has met is wanted by no other row. */
@@ -58,6 +60,7 @@ final class Waits {
         for (var taker : List.of(Action.UPDATE, Action.INSERT)) {
           for (var holder : List.of(Action.DELETE, Action.UPDATE)) {
             if (unique.isImmediate()
+                && !unique.isExclusion()
                 && isChecked(sheet, unique)
                 && Sheets.moves(sheet, unique.terms(), taker)
                 && Sheets.moves(sheet, unique.terms(), holder)) {

@@ -7,20 +7,30 @@ import java.util.List;
  * Keeps an undo right while the application's triggers write too.
  *
  * <p>All rows are locked and checked first, so whatever differs later is the work of this
- * transaction. What a trigger wrote before the undo got to it is left. What the undo wrote already
- * counts all rows in, so a trigger that adds to it afterwards is taken back. Both are reported.
+ * transaction. If the plan is whole, history's values agree with each other, and they win over what
+ * another table's triggers make of them. If it is partial, only the triggers can know a total, and
+ * what they wrote first is left. Either way it is reported.
  */
 final class Watch {
+  /** A visible row whose writer is still in progress is our own. */
+  private static final String IS_OURS =
+      "case when age(live.xmin) <= 0 then"
+          + " pg_xact_status((pg_current_xact_id()::text::bigint - age(live.xmin))::text::xid8) = 'in progress' end";
+
   private final Scratch scratch;
   private final Sheets sheets;
+  private final boolean isWhole;
+  private final Activity activity;
   private final Scratch.Table written;
   private final Scratch.Table stamps;
   final Writer writer;
   private boolean hasFired;
 
-  Watch(Scratch scratch, Sheets sheets) {
+  Watch(Scratch scratch, Sheets sheets, boolean isWhole) {
     this.scratch = scratch;
     this.sheets = sheets;
+    this.isWhole = isWhole;
+    activity = new Activity(scratch);
     written = scratch.create("select null::oid as leaf, null::tid as place where false");
     stamps = scratch.create("select null::bigint as id, null::varbit as cells where false");
     writer = new Writer(scratch, written);
@@ -29,93 +39,130 @@ final class Watch {
     sheets.all().stream()
         .flatMap(sheet -> sheet.source.triggers().stream())
         .filter(trigger -> trigger.constraint() != null)
-        .filter(
-            trigger ->
-                sheets.all().stream()
-                    .anyMatch(other -> trigger.writes(other.source.instance().alias())))
+        .filter(trigger -> sheets.all().stream().anyMatch(other -> trigger.writes(other.source)))
         .forEach(
             trigger ->
                 scratch.session.script("set constraints " + trigger.constraint() + " immediate"));
   }
 
   void write(List<Batch> batches, String rows) {
-    if (hasFired) {
-      batches.stream()
-          .filter(batch -> batch.size() > 0)
-          .forEach(batch -> yieldToTriggers(batch, batch.action().rows + " and " + rows));
+    for (var batch : batches) {
+      if (hasFired && batch.size() > 0) {
+        var some = batch.action().rows + " and " + rows;
+        if (batch.action() == Action.INSERT) {
+          evictNewChildren(batch.sheet());
+          adoptInserted(batch.sheet(), some);
+        } else {
+          yieldToTriggers(batch, some);
+        }
+      }
     }
     writer.write(batches, rows);
     hasFired |= batches.stream().anyMatch(batch -> !batch.sheet().source.triggers().isEmpty());
   }
 
+  /**
+   * A trigger takes a restored parent for a new one, and may give it children in place of its own.
+   */
+  private void evictNewChildren(Sheet sheet) {
+    for (var reference : sheet.source.references()) {
+      var terms = reference.child().terms();
+      for (var parent : sheets.moving(reference.parent(), Action.INSERT)) {
+        if (reference.child().includes(sheet.source)
+            && parent.source.writes(sheet.source)
+            && activity.hasOnlyGrown(sheet.source)) {
+          scratch.session.update(
+              """
+              delete from %s live
+              where (live.tableoid, live.ctid) in (select leaf, place from (%s) child where %s except table %s) and %s
+              """
+                  .formatted(
+                      sheet.source.from(),
+                      terms.query("tableoid as leaf, ctid as place, ", sheet.source.from()),
+                      terms.in(
+                          "child", parent.wanted(reference.parent().terms(), Action.INSERT.rows)),
+                      written,
+                      IS_OURS));
+        }
+      }
+    }
+  }
+
+  /** A row that a trigger has inserted with the key of one to restore is updated, or else left. */
+  private void adoptInserted(Sheet sheet, String rows) {
+    if (sheet.source.isKeyless()) {
+      return;
+    }
+    var finder = new Finder(sheet);
+    var rest =
+        sheet.source.columns(
+            column -> isWhole && column.keyPlace() == 0 && !column.isAlwaysIdentity());
+    alter(
+        sheet,
+        """
+        select p.id, %s as cells, %s as remaining
+        from %s join %s live on %s
+        where not exists (select from %s holder where holder.has and %s) and %s
+        """
+            .formatted(
+                sheet.mask.existence(),
+                sheet.mask.of(rest),
+                finder.rows(rows, rows),
+                sheet.source.from(),
+                finder.hasKey(column -> "p." + column.before()),
+                sheet.table,
+                finder.hasKey(column -> "holder." + column.after()),
+                IS_OURS),
+        Sql.list(sheet.source.identity(), column -> column.after() + " = " + column.before()));
+  }
+
+  /** Drops the rows that a trigger has deleted, and the cells that it has written well enough. */
   private void yieldToTriggers(Batch batch, String rows) {
     var sheet = batch.sheet();
     var mask = sheet.mask;
-    if (batch.action() == Action.INSERT && sheet.source.isKeyless()) {
-      return;
-    }
+    var finder = new Finder(sheet);
+    var compared =
+        sheet.compared().stream()
+            .filter(column -> batch.action() == Action.UPDATE && column.isLogged())
+            .toList();
+    alter(
+        sheet,
+        """
+        select id, coalesce(moved, %1$s) as cells, coalesce(changed & ~(moved & accepted), %2$s) as remaining
+        from (select id, changed from %3$s where %4$s) plan
+        left join (select p.id, p.changed & %5$s as moved, %6$s as accepted from %7$s live join %8$s on %9$s) found using (id)
+        where coalesce(moved, %1$s) <> %2$s
+        """
+            .formatted(
+                mask.existence(),
+                mask.none(),
+                sheet.table,
+                rows,
+                mask.where(compared, column -> "not " + finder.holds(column)),
+                mask.where(
+                    compared,
+                    column ->
+                        isWhole ? column.same(column.live(), "p." + column.before()) : "true"),
+                sheet.source.from(),
+                finder.rows(rows, rows),
+                finder.matches()),
+        "had = true");
+  }
+
+  /**
+   * Notes the {@code cells} of the query's rows, and makes them updates of the {@code remaining}.
+   */
+  private void alter(Sheet sheet, String query, String assignments) {
     long altered =
         sheet.edit(
             """
-            with altered as (insert into %s %s returning id as altered_id, cells::bit(%s))
-            update %s set had = true, has = true, changed = case when %s then %s else changed & ~cells end
-            from altered
-            where id = altered_id
+            with altered as materialized (%s), noted as (insert into %s select id, cells from altered)
+            update %s plan set has = true, changed = remaining, %s from altered where plan.id = altered.id
             """
-                .formatted(
-                    stamps,
-                    batch.action() == Action.INSERT ? inserted(sheet, rows) : altered(batch, rows),
-                    mask.width(),
-                    sheet.table,
-                    Mask.hasExistence("cells"),
-                    mask.none()));
+                .formatted(query, stamps, sheet.table, assignments));
     if (altered > 0) {
       sheet.dropIdle();
     }
-  }
-
-  /** Rows that a trigger has deleted, and cells of updates that it has written. */
-  private static String altered(Batch batch, String rows) {
-    var sheet = batch.sheet();
-    var finder = new Finder(sheet);
-    var compared =
-        batch.action() == Action.UPDATE
-            ? sheet.compared().stream().filter(Column::isLogged).toList()
-            : List.<Column>of();
-    return """
-        select id, coalesce(cells, %1$s)
-        from (select id from %2$s where %3$s) plan
-        left join (select p.id, p.changed & %4$s as cells from %5$s live join %6$s on %7$s) found using (id)
-        where coalesce(cells, %1$s) <> %8$s
-        """
-        .formatted(
-            sheet.mask.existence(),
-            sheet.table,
-            rows,
-            sheet.mask.where(compared, column -> "not " + finder.holds(column)),
-            sheet.source.from(),
-            finder.rows(rows, rows),
-            finder.matches(),
-            sheet.mask.none());
-  }
-
-  /** Rows that a trigger has inserted. A visible row whose writer is in progress is our own. */
-  private static String inserted(Sheet sheet, String rows) {
-    var finder = new Finder(sheet);
-    return """
-        select p.id, %s
-        from %s join %s live on %s
-        where not exists (select from %s holder where holder.has and %s)
-          and case when age(live.xmin) <= 0
-                   then pg_xact_status((pg_current_xact_id()::text::bigint - age(live.xmin))::text::xid8) = 'in progress' end
-        """
-        .formatted(
-            sheet.mask.existence(),
-            finder.rows(rows, rows),
-            sheet.source.from(),
-            finder.hasKey(column -> "p." + column.before()),
-            sheet.table,
-            finder.hasKey(column -> "holder." + column.after()));
   }
 
   /** To be called after the last write, once deferred triggers have run. */
@@ -151,9 +198,13 @@ final class Watch {
                       sheet.mask.width()),
               row -> new Outcome.Rewrite(sheet.source.name(), row.getString(1), row.getLong(2))));
     }
+    rewrites.addAll(activity.outside(sheets));
     return rewrites;
   }
 
+  /**
+   * What the undo wrote counts all rows in, so a trigger that added to it afterwards is taken back.
+   */
   private void settle(Sheet sheet) {
     if (sheet.source.isKeyless() || sheet.totals().all() == sheet.totals().of(Action.DELETE)) {
       return;

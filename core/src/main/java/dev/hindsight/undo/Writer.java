@@ -42,7 +42,7 @@ final class Writer {
                       sheet.table,
                       some,
                       finder.join(some),
-                      isChecked ? finder.isAsExpected(sheet.source.columns()) : "true",
+                      isChecked ? finder.isAsExpected(sheet.source.columns(), List.of()) : "true",
                       mode));
       if (isChecked && missed != 0) {
         throw new Stale(sheet.source.name());
@@ -130,7 +130,11 @@ final class Writer {
                 .formatted(
                     finder.rows(rows, together),
                     finder.matches(),
-                    written == null ? finder.isAsExpected(columns) : "true");
+                    written == null
+                        ? finder.isAsExpected(
+                            columns,
+                            batch.action() == Action.DELETE ? columns : totals.alwaysUpdated())
+                        : "true");
     var columns = source.columns(column -> !column.isGenerated());
     return switch (batch.action()) {
       case DELETE -> "delete from %s live using %s".formatted(source.from(), found.apply(columns));

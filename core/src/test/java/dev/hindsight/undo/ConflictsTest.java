@@ -1,5 +1,6 @@
 package dev.hindsight.undo;
 
+import static dev.hindsight.fixture.Cdc.captureItem;
 import static dev.hindsight.fixture.Cdc.inBackground;
 import static dev.hindsight.undo.Undos.apply;
 import static dev.hindsight.undo.Undos.assertFails;
@@ -164,15 +165,45 @@ class ConflictsTest {
   }
 
   @Test
-  void aConstraintThatIsNotForeseenFailsWithItsRow(TestDatabase db) {
+  void exclusionsAndEqualNullsConflictToo(TestDatabase db) {
     captureAll(
         db,
-        "create table item (id integer primary key, days int4range, exclude using gist (days with &&))",
-        "insert into item values (1, '[1,5)'), (2, '[7,8)')");
-    var mistake = commit(db, "delete from item");
-    db.execute("insert into item values (3, '[4,6)')");
+        "create table item (id integer primary key, days int4range, code integer unique nulls not distinct, exclude using gist (days with &&))",
+        "insert into item values (1, '[1,5)', 1), (2, '[7,8)', null), (3, '[10,20)', 3)");
+    var mistake =
+        Request.of(commit(db, "delete from item where id < 3", "update item set days = '[15,25)'"));
+    var later = commit(db, "insert into item values (4, '[4,6)', null)");
 
-    assertFails(db, Request.of(mistake), "23P01", "[1,5)", "Nothing was changed");
+    assertThat(conflicts(apply(db, mistake.onConflict(OnConflict.SKIP)).plan()))
+        .containsExactly(
+            "public.item id=1: another row excludes it by item_days_excl []",
+            "public.item id=2: another row has its value in item_code_key " + later.xids());
+    assertThat(db.value("select days from item where id = 3")).isEqualTo("[10,20)");
+  }
+
+  @Test
+  void aConstraintThatIsNotForeseenFailsWithItsRow(TestDatabase db) {
+    captureItem(
+        db,
+        "create table item (id integer primary key, name text) partition by hash (id)",
+        "create table whole partition of item for values with (modulus 1, remainder 0)",
+        "insert into item values (1, 'old')");
+    var mistake = commit(db, "update item set name = 'new'");
+    db.execute("alter table whole add check (name <> 'old')");
+
+    assertFails(db, Request.of(mistake), "23514", "(1, old)", "Nothing was changed");
+  }
+
+  @Test
+  void childrenDoNotComeBackToAnotherRowWithTheirParentsKey(TestDatabase db) {
+    captureAll(db, ITEMS);
+    db.execute("insert into part values (1, 1), (2, 2)");
+    var mistake = commit(db, "delete from item");
+    db.execute("insert into item values (1, 9, 9, 'stranger')");
+
+    apply(db, Request.of(mistake).onConflict(OnConflict.SKIP));
+
+    assertThat(db.rows("table part")).containsExactly("2|2");
   }
 
   @Test

@@ -11,6 +11,7 @@ import static dev.hindsight.undo.Undos.assertRoundTrip;
 import static dev.hindsight.undo.Undos.captureAll;
 import static dev.hindsight.undo.Undos.commit;
 import static dev.hindsight.undo.Undos.mark;
+import static dev.hindsight.undo.Undos.preview;
 import static dev.hindsight.undo.Undos.undo;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -109,7 +110,7 @@ class SelectionTest {
         "alter table item rename name to title");
 
     undo(db, name);
-    assertFails(db, price, "HS402", "column price has had a break", "--set");
+    assertFails(db, price, "HS402", "column price was since", "--set");
     assertFails(db, delete.supplying("price", "'?'"), "HS402", "column size");
     apply(db, delete.supplying("price", "length(title) || 'c'").supplying("item.size", "Default"));
     assertThat(db.rows("table item order by 1"))
@@ -225,5 +226,24 @@ class SelectionTest {
 
     db.execute("call sys.sp_cdc_cleanup_change_table('public_item', sys.fn_cdc_get_max_lsn())");
     assertThat(db.rows("table cdc.undos")).isEmpty();
+  }
+
+  @Test
+  void whatStaysOfTheTransactionIsNamed(TestDatabase db) {
+    prepare(
+        db,
+        ITEM,
+        TWO_ITEMS,
+        "create table other (id integer)",
+        enable("other"),
+        enable("item", "captured_column_list => 'id'"));
+    var mistake =
+        commit(
+            db, "update item set id = 3, name = 'x' where id = 1", "insert into other values (1)");
+
+    assertThat(preview(db, Request.of(mistake, "item").where("WHERE id = 1; ")).warnings())
+        .satisfiesExactly(
+            warning -> assertThat(warning).endsWith("not captured, that stays: name"),
+            warning -> assertThat(warning).contains("also changed public.other"));
   }
 }

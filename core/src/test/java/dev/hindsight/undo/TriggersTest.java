@@ -1,11 +1,13 @@
 package dev.hindsight.undo;
 
 import static dev.hindsight.fixture.Cdc.ITEM;
+import static dev.hindsight.fixture.Cdc.captureItem;
 import static dev.hindsight.undo.Undos.apply;
 import static dev.hindsight.undo.Undos.assertFails;
 import static dev.hindsight.undo.Undos.assertRoundTrip;
 import static dev.hindsight.undo.Undos.captureAll;
 import static dev.hindsight.undo.Undos.commit;
+import static dev.hindsight.undo.Undos.mark;
 import static dev.hindsight.undo.Undos.preview;
 import static dev.hindsight.undo.Undos.redo;
 import static dev.hindsight.undo.Undos.undo;
@@ -145,5 +147,76 @@ class TriggersTest {
     db.execute(
         "drop trigger divert on item", "create rule keep as on delete to item do instead nothing");
     assertFails(db, insert, "HS402", "the rule keep");
+  }
+
+  @Test
+  void aTotalThatWasAlsoOverwrittenComesBack(TestDatabase db) {
+    captureOrders(db, "trigger add_up after ...");
+    var before = db.rows(STATE);
+    var start = mark(db);
+    db.execute("update orders set total = 0", "insert into lines values (4, 1, 7)");
+
+    undo(db, start, "orders", "lines");
+
+    assertThat(db.rows(STATE)).isEqualTo(before);
+  }
+
+  @Test
+  void totalsStayRightWhenLinesAreSkippedOrTheTotalIsIgnored(TestDatabase db) {
+    captureOrders(db, "trigger add_up after ...");
+    var wrongTotals =
+        "select id from orders where total <> (select coalesce(sum(amount), 0) from lines where order_id = orders.id)";
+    var insert = commit(db, "insert into lines values (4, 1, 7), (5, 2, 8)");
+    db.execute("update lines set updated_at = now() where id = 4");
+    apply(db, Request.of(insert).onConflict(OnConflict.SKIP));
+    assertThat(db.rows("select id from lines order by 1")).containsExactly("1", "2", "3", "4");
+    assertThat(db.rows(wrongTotals)).isEmpty();
+
+    apply(db, Request.of(commit(db, "delete from orders")).ignoring("orders.total"));
+    assertThat(db.rows("select total from orders order by id")).containsExactly("37", "5");
+
+    var delete = commit(db, "delete from orders");
+    db.execute("insert into lines values (2, null, 0)");
+    apply(db, Request.of(delete).onConflict(OnConflict.SKIP));
+    assertThat(db.rows("select id, total from orders")).containsExactly("2|5");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "item integer primary key references item on delete cascade",
+        "id serial primary key, item integer unique references item on delete cascade",
+        "id serial primary key, item integer references item on delete cascade",
+        "item integer primary key"
+      })
+  void aRestoredRowGetsItsOwnChildrenAndNoNewDefaults(String columns, TestDatabase db) {
+    captureAll(
+        db,
+        ITEM,
+        "create table prefs (%s, theme text default 'plain')".formatted(columns),
+        "create function add_prefs(integer) returns void language sql as 'insert into prefs (item) values ($1)'",
+        "create function welcome() returns trigger language plpgsql as 'begin perform add_prefs(new.id); return null; end'",
+        "create trigger welcome after insert on item for each row execute function welcome()",
+        "insert into item values (1), (2)",
+        "update prefs set theme = 'mine'");
+
+    assertRoundTrip(db, "delete from item where id = 1", "delete from prefs where item = 1");
+  }
+
+  @Test
+  void triggersRunInTheDatabasesZoneAndTheirOtherWritesAreReported(TestDatabase db) {
+    captureItem(
+        db,
+        ITEM,
+        "insert into item values (1)",
+        "create table seen (zone text)",
+        "create function note() returns trigger language plpgsql as 'begin insert into seen select current_setting(''timezone''); return null; end'",
+        "create trigger note after insert on item for each row execute function note()",
+        "alter database " + db.name() + " set timezone = 'Pacific/Chatham'");
+
+    var outcome = undo(db, commit(db, "delete from item"));
+
+    assertThat(db.rows("table seen")).containsExactly("Pacific/Chatham");
+    assertThat(outcome.rewritten()).containsExactly(new Outcome.Rewrite("public.seen", null, 1));
   }
 }

@@ -32,18 +32,20 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     (select format(' collate %s.%I', collnamespace::regnamespace, collname) from pg_collation where oid = target), '')
 $$;
 
--- What a B-tree index compares, and how.
+-- What a unique index or an exclusion constraint compares, and how.
 create or replace function cdc_internal.index_terms(target oid)
 returns table (place bigint, attnum smallint, expression text, equals text)
 language sql stable rows 2 set search_path = pg_catalog, pg_temp as $$
   select place, number,
          coalesce(cdc_internal.bare_column(indrelid, number), '(' || pg_get_indexdef(target, place::integer, false) || ')')
            || cdc_internal.collate_text(collation_id),
-         cdc_internal.operator_text(amopopr)
+         cdc_internal.operator_text(coalesce(
+           (select conexclop[place] from pg_constraint where conrelid = indrelid and conindid = target and contype <> 'f'),
+           (select amopopr from pg_amop
+            where (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3))))
   from pg_index
   cross join unnest(indkey::smallint[], indclass::oid[], indcollation::oid[]) with ordinality part(number, class, collation_id, place)
   join pg_opclass on pg_opclass.oid = class
-  join pg_amop on (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
   where indexrelid = target
 $$;
 
@@ -105,11 +107,12 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
   order by now.attnum
 $$;
 
+-- An index in which nulls are equal has a second row, for the values that hold one.
 create or replace function cdc_internal.undo_uniques(source regclass)
-returns table (name name, is_immediate boolean, columns text[], expressions text[], operators text[],
-               predicate text)
+returns table (name name, is_immediate boolean, is_exclusion boolean, columns text[], expressions text[],
+               operators text[], predicate text)
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select relname, indimmediate,
+  select relname, indimmediate, indisexclusion,
          array(select attname::text from pg_attribute
                where attrelid = source and attnum > 0
                  and (attnum = any((indkey::smallint[])[0:indnkeyatts - 1])
@@ -117,37 +120,45 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
                            select refobjsubid from pg_depend
                            where classid = 'pg_class'::regclass and objid = indexrelid and refobjid = source))
                order by attnum),
-         terms.expressions, terms.operators, coalesce(pg_get_expr(indpred, indrelid), 'true')
+         terms.expressions, terms.operators, coalesce(pg_get_expr(indpred, indrelid), 'true') || terms.condition
   from pg_index
   join pg_class on pg_class.oid = indexrelid
-  cross join lateral (select array_agg(expression order by place) as expressions, array_agg(equals order by place) as operators
-                      from cdc_internal.index_terms(indexrelid)) terms
-  where indrelid = source and indisunique and indisready and not indisexclusion
+  cross join lateral (
+    select array_agg(expression order by place), array_agg(equals order by place), ''
+    from cdc_internal.index_terms(indexrelid)
+    union all
+    select array_agg('array[' || expression || ']' order by place), array_agg('operator(pg_catalog.=)'::text),
+           format(' and pg_catalog.num_nulls(%s) > 0', string_agg(expression, ', '))
+    from cdc_internal.index_terms(indexrelid)
+    having indnullsnotdistinct
+  ) terms(expressions, operators, condition)
+  where indrelid = source and (indisunique or indisexclusion) and indisready
   order by relname
 $$;
 
 -- What a single row has to satisfy: each expression must not be false.
 create or replace function cdc_internal.undo_checks(source regclass)
-returns table (description text, columns text[], expression text)
+returns table (description text, columns text[], expression text, is_valid boolean)
 language sql stable set search_path = pg_catalog, pg_temp as $$
   with recursive domains(column_name, id) as (
     select attname, atttypid from pg_attribute where attrelid = source and attnum > 0 and not attisdropped
     union all
     select column_name, typbasetype from domains join pg_type on pg_type.oid = id and typtype = 'd'
   )
-  select format('NOT NULL on %I', attname), array[attname::text], format('num_nulls(%I) = 0', attname)
+  select format('NOT NULL on %I', attname), array[attname::text], format('pg_catalog.num_nulls(%I) = 0', attname),
+         not exists (select from pg_constraint where conrelid = source and contype = 'n' and not convalidated)
   from pg_attribute
   where attrelid = source and attnum > 0 and attnotnull and not attisdropped
   union all
   select format('the check %I', conname),
          array(select attname::text from pg_attribute where attrelid = source and attnum = any(conkey)),
-         pg_get_expr(conbin, conrelid)
+         pg_get_expr(conbin, conrelid), convalidated
   from pg_constraint
   where conrelid = source and contype = 'c' and 0 < all(conkey)
     and coalesce((to_jsonb(pg_constraint) ->> 'conenforced')::boolean, true)
   union all
   select format('the check %I', conname), array[column_name::text],
-         format('(select %s from (select %I as value) domain_value)', pg_get_expr(conbin, 0), column_name)
+         format('(select %s from (select %I as value) domain_value)', pg_get_expr(conbin, 0), column_name), false
   from domains
   join pg_constraint on contypid = id and contype = 'c'
 $$;
@@ -198,13 +209,28 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
   order by pg_constraint.oid, side
 $$;
 
+-- The text of a function and of the application's functions that it seems to call.
+create or replace function cdc_internal.code_of(routine oid) returns text
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  with recursive called(id) as (
+    select routine
+    union
+    select callee.oid
+    from called
+    join pg_proc caller on caller.oid = id
+    cross join regexp_matches(lower(caller.prosrc), '(\w+)\s*\(', 'g') word
+    join pg_proc callee on callee.proname = word[1]::name and callee.oid >= 16384
+  )
+  select string_agg(prosrc, '; ') from called join pg_proc on pg_proc.oid = id
+$$;
+
 -- The application's triggers and rules that a write to the table or its partitions sets off.
 create or replace function cdc_internal.undo_triggers(source regclass)
 returns table (name text, is_rule boolean, is_after boolean, events text[], code text, constraint_name text)
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select distinct quote_ident(tgname), false, tgtype & 2 = 0,
          array(select event from (values (4, 'INSERT'), (8, 'DELETE'), (16, 'UPDATE')) events(flag, event) where tgtype & flag > 0),
-         prosrc || ', ' || replace(encode(tgargs, 'escape'), '\000', ' =, '),
+         cdc_internal.code_of(tgfoid) || ', ' || replace(encode(tgargs, 'escape'), '\000', ' =, '),
          (select format('%s.%I', connamespace::regnamespace, conname) from pg_constraint where oid = tgconstraint)
   from pg_trigger
   join pg_proc on pg_proc.oid = tgfoid
@@ -218,3 +244,23 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where ev_class = source and ev_enabled in ('O', 'A')
   order by 1
 $$;
+
+-- The zone of a session whose client names none. The driver always names one, which hides the
+-- server's own from most roles; initdb gives the log the same.
+create or replace function cdc_internal.default_time_zone() returns text
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  zone text := (
+    select substr(setting, 10)
+    from pg_db_role_setting, unnest(setconfig) setting
+    where setting ilike 'timezone=%'
+      and setdatabase in (0, (select oid from pg_database where datname = current_database()))
+      and setrole in (0, (select oid from pg_roles where rolname = session_user))
+    order by setrole desc, setdatabase desc
+    limit 1);
+begin
+  if zone is null and has_function_privilege('pg_show_all_file_settings()', 'execute') then
+    select setting into zone from pg_show_all_file_settings() where lower(name) = 'timezone' order by seqno desc limit 1;
+  end if;
+  return coalesce(zone, current_setting('log_timezone'));
+end $$;

@@ -1,0 +1,98 @@
+package dev.hindsight.undo;
+
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What a plan leaves undone or does on the way that its reader may not expect, in words. */
+record Caveats(Draft draft) {
+  List<String> list() {
+    var warnings = new LinkedHashSet<>(draft.warnings());
+    for (var sheet : draft.sheets().all()) {
+      warnings.addAll(uncapturedChildren(sheet));
+      warnings.addAll(uncapturedColumns(sheet));
+      warnings.addAll(missingRights(sheet));
+    }
+    warnings.addAll(spareValues());
+    var loaded = draft.tables().stream().map(Picks.Loaded::table).toList();
+    var others =
+        draft
+            .scope()
+            .others(
+                draft.counts().instances("lsn in (table %s)".formatted(draft.transactions())),
+                loaded);
+    if (!others.isEmpty()) {
+      warnings.add(
+          "these transactions also changed %s; name that too, or those changes stay"
+              .formatted(Sql.list(others, Captured::name)));
+    }
+    return List.copyOf(warnings);
+  }
+
+  private List<String> uncapturedChildren(Sheet sheet) {
+    var scope = draft.scope();
+    return sheet.source.incoming().stream()
+        .filter(
+            reference ->
+                sheet.totals().of(Action.INSERT) > 0
+                    && reference.onDelete().writes()
+                    && !scope.isIgnored(reference.child()))
+        .filter(
+            reference ->
+                scope.at(reference.child()).stream()
+                    .noneMatch(table -> table.reachesBack(draft.commits().first())))
+        .map(
+            reference ->
+                "whatever the deletes from %s cascaded to in %s stays so: your role has no history of that table from then"
+                    .formatted(sheet.source.name(), reference.child().table()))
+        .toList();
+  }
+
+  private static List<String> uncapturedColumns(Sheet sheet) {
+    var columns =
+        Sql.list(
+            sheet.source.columns(column -> !column.isLogged() && !column.isGenerated()),
+            Column::quoted);
+    var warnings = new ArrayList<String>();
+    if (!columns.isEmpty() && sheet.totals().of(Action.UPDATE) > 0) {
+      warnings.add(
+          "if the updates of %s changed what is not captured, that stays: %s"
+              .formatted(sheet.source.name(), columns));
+    }
+    if (!columns.isEmpty() && sheet.totals().of(Action.DELETE) > 0) {
+      warnings.add(
+          "the rows deleted from %s lose what is not captured, also for a redo: %s"
+              .formatted(sheet.source.name(), columns));
+    }
+    return warnings;
+  }
+
+  private static List<String> missingRights(Sheet sheet) {
+    return sheet.scratch.session.list(
+        """
+        select pg_catalog.format('your role needs more rights to apply this. Run: grant %s on %s to %I;', lower(wanted), ?::text, current_user)
+        from pg_catalog.unnest(?::text[]) wanted
+        where not case wanted when 'DELETE' then has_table_privilege(?::oid, wanted) else has_any_column_privilege(?::oid, wanted) end
+        """,
+        row -> row.getString(1),
+        sheet.source.name(),
+        Stream.of(Action.values())
+            .filter(action -> sheet.totals().of(action) > 0)
+            .map(Action::name)
+            .toArray(String[]::new),
+        sheet.source.oid(),
+        sheet.source.oid());
+  }
+
+  private List<String> spareValues() {
+    return Waits.handOvers(draft.sheets()).stream()
+        .filter(handOver -> handOver.isStrict() && !handOver.sheet().source.triggers().isEmpty())
+        .filter(handOver -> handOver.sheet().scratch.exists(handOver.pairs("true")))
+        .map(
+            handOver ->
+                "rows of %s trade values in %s, so its triggers may see some of them pass through a spare value"
+                    .formatted(handOver.sheet().source.name(), handOver.unique().name()))
+        .toList();
+  }
+}

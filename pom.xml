@@ -20,6 +20,8 @@
     <module>embedded</module>
     <module>testing</module>
     <module>core</module>
+    <module>sync</module>
+    <module>connect</module>
     <module>app</module>
     <module>benchmarks</module>
   </modules>

@@ -112,16 +112,16 @@ class GuardsTest {
   void aMigrationThatWouldOverfillTheChangeTableIsRefused(TestDatabase db) {
     captureItem(db, ITEM);
     var additions =
-        IntStream.range(0, 800).mapToObj(n -> "add c" + n + " boolean").collect(joining(", "));
+        IntStream.range(0, 797).mapToObj(n -> "add c" + n + " boolean").collect(joining(", "));
     db.execute("alter table item " + additions);
 
     assertRefused(
         db,
         "alter table item "
-            + additions.replaceAll("add (\\w+) boolean", "alter $1 type smallint using 0"),
+            + additions.replaceAll("add (\\w+) boolean", "drop $1, add $1 smallint"),
         "22925");
-    db.execute("insert into item (id, c799) values (1, true)");
-    assertThat(changes(db, "length(__$update_mask), c799")).containsExactly("2|101|t");
+    db.execute("insert into item (id, c796) values (1, true)");
+    assertThat(changes(db, "length(__$update_mask), c796")).containsExactly("2|100|t");
   }
 
   @Test

@@ -16,10 +16,12 @@ begin
   on conflict (id) do update set balance = account.balance + 1;
   case choice / 200 % 10
     when 0 then delete from account where id = choice % 199;
-    when 1 then update account set id = 1000 + choice where id = choice % 197;
+    when 1 then
+      delete from account where id = 1000 + choice % 197;
+      update account set id = 1000 + id where id = choice % 197;
     when 2 then insert into tally values (choice % 5), (choice % 5);
     when 3 then delete from tally where n = choice % 5;
-    when 4 then insert into receipt select from generate_series(1, case when choice % 20 = 0 then 3000 else 10 end);
+    when 4 then insert into receipt select from generate_series(1, case when choice % 40 = 0 then 2000 else 10 end);
     when 5 then rollback;
     when 6 then
       begin
@@ -33,7 +35,7 @@ begin
         execute format('update account set %I = $1 where id = $1 %% 200', extra) using choice;
       end loop;
   end case;
-  perform pg_sleep(0.005);
+  perform pg_sleep(0.025);
 end $$;
 
 -- A column is emptied before it goes, so a row's image never changes without a change row.
@@ -63,7 +65,7 @@ end $$;
 
 -- The replay: +1 for each new image and -1 for each old one, read once and before cleanup takes it.
 create table soak.ledger (source text, image jsonb, weight integer);
-create table soak.cursor as select null::bytea as read_to, null::bytea as read_before;
+create table soak.cursor as select null::bytea as read_to;
 
 create function soak.image(whole jsonb) returns jsonb
 return (select jsonb_object_agg(key, value) from jsonb_each(jsonb_strip_nulls(whole)) where key !~ '^__');
@@ -83,15 +85,22 @@ begin
            from cdc.fn_cdc_get_all_changes_public_%1$s($1, $2, 'all update old') change$sql$, source)
     using coalesce(sys.fn_cdc_increment_lsn(after), sys.fn_cdc_get_min_lsn('public_' || source)), newest;
   end loop;
-  update soak.cursor set read_to = newest, read_before = after;
+  update soak.cursor set read_to = newest;
 end $$;
+
+-- When the latest undo began. Cleanup leaves what that needs.
+create table soak.pin as select now() as since;
 
 create procedure soak.clean_up() language plpgsql as $$
 declare
-  mark constant bytea := (select read_before from soak.cursor);
+  mark constant bytea := (
+    select sys.fn_cdc_map_time_to_lsn('largest less than', least(sys.fn_cdc_map_lsn_to_time(read_to), since))
+    from soak.cursor, soak.pin
+    where read_to is not null);
   source text;
 begin
   foreach source in array '{account,tally,receipt}'::text[] loop
+    continue when mark < sys.fn_cdc_get_min_lsn('public_' || source);
     call sys.sp_cdc_cleanup_change_table('public_' || source, mark, 500);
   end loop;
 end $$;

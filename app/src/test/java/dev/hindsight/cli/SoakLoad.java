@@ -32,7 +32,7 @@ final class SoakLoad implements AutoCloseable {
         "cleanups",
         1000,
         session -> call(session, "soak.replay()") && call(session, "soak.clean_up()"));
-    repeat("undos", 1000, this::undo);
+    repeat("undos", 300, this::undo);
   }
 
   private static boolean call(Session session, String procedure) {
@@ -40,16 +40,17 @@ final class SoakLoad implements AutoCloseable {
     return true;
   }
 
-  /** One may be refused, as a crash, a conflict or cleanup can come between. */
+  /** One may be refused, as a crash or a migration can come between. */
   private boolean undo(Session session) {
+    session.execute("update soak.pin set since = now()");
     var xid =
         session
             .text(
                 "with mistake as (update account set balance = balance + 1000 where id % 50 = 0) select pg_current_xact_id()")
             .orElseThrow();
-    var before = session.text("select max(undo_id) from cdc.undos");
-    Run.of(url, "undo", "--xid", xid, "--on-conflict", "overwrite", "--apply");
-    return !session.text("select max(undo_id) from cdc.undos").equals(before);
+    var run = Run.of(url, "undo", "--xid", xid, "--on-conflict", "overwrite", "--apply");
+    return run.status() == 0
+        && session.test("select exists (select from cdc.undos where xid > ?::xid8)", xid);
   }
 
   private void repeat(String name, long millisBetween, Predicate<Session> step) {

@@ -35,7 +35,8 @@ final class AsOfCommand extends ReadingCommand implements Runnable {
     var moment = pastMoment("--at", at);
     try (var session = database.open()) {
       var printer = new RowPrinter(session, terminal, format);
-      new AsOf(session, choice.resolve(session), this::catchUp, where).read(moment, printer::print);
+      new AsOf(session, database.resolve(), choice.resolve(session), this::catchUp, where)
+          .read(moment, printer::print);
     }
   }
 }

@@ -51,6 +51,7 @@ final class DisableCommand extends Subcommand implements Runnable {
   }
 
   static void preview(Terminal terminal, Session session, Instance instance) {
+    instance.warnOfUnread(session);
     terminal.say(
         "Would stop capturing %s and drop %s, with %s of history."
             .formatted(instance.source(), instance.changeTable(), instance.size(session)));

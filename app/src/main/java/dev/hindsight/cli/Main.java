@@ -65,6 +65,8 @@ public final class Main {
         .addSubcommand(new RedoCommand(terminal))
         .addSubcommand(new PauseCommand(terminal))
         .addSubcommand(new ResumeCommand(terminal))
+        .addSubcommand(new ForgetCommand(terminal))
+        .addSubcommand(new DropConsumerCommand(terminal))
         .addSubcommand(new DisableCommand(terminal))
         .addSubcommand(new UninstallCommand(terminal))
         .setExpandAtFiles(false)

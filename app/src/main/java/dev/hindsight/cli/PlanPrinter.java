@@ -188,7 +188,8 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
   }
 
   private static boolean isByUndo(Plan.Conflict conflict) {
-    return !conflict.causes().isEmpty() && conflict.causes().get(0).what().matches("(?s)(undo|rewind) #.*");
+    return !conflict.causes().isEmpty()
+        && conflict.causes().get(0).what().matches("(?s)(undo|rewind) #.*");
   }
 
   private void section(String title, List<String> lines) {

@@ -1,6 +1,7 @@
 package dev.hindsight.cli;
 
 import dev.hindsight.catalog.Status;
+import dev.hindsight.feed.NamedConsumer;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 import java.util.Objects;
@@ -44,6 +45,10 @@ final class StatusCommand extends Subcommand implements Callable<Integer> {
             from (%s) tables
             """
                 .formatted(Status.TABLES));
+        if (session.test("select exists (table cdc.consumers)")) {
+          terminal.say("");
+          new RowPrinter(session, terminal, format).print(NamedConsumer.ALL);
+        }
       }
       return status == null || status.gap() == null ? ExitCode.OK : ExitCode.SOFTWARE;
     }

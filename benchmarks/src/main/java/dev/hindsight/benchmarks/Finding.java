@@ -35,7 +35,7 @@ record Finding(History history, Instance instance) {
                 "select start_lsn::text from cdc.transactions order by start_lsn desc offset 10 limit 1")
             .orElseThrow();
     try (var job = new CaptureJob(history.database())) {
-      new AsOf(history.session(), instance, job::catchUp, "id <= 100")
+      new AsOf(history.session(), history.database(), instance, job::catchUp, "id <= 100")
           .read(Moment.parse(lsn, Clock.systemUTC()), query -> read(query, 100));
     }
   }

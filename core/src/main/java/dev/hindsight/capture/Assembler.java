@@ -124,7 +124,7 @@ final class Assembler implements Message.Listener, AutoCloseable {
       case "claim" -> signature.claim(row);
       case "witness" -> signature.witness(row);
       case "heartbeat" -> hasHeartbeat = true;
-      case "ddl", "undo" -> batch.addEntry(kind.equals("undo"), Long.parseLong(subject), xid);
+      case "ddl", "undo", "erasure" -> batch.addEntry(kind, Long.parseLong(subject), xid);
       case "disable" -> forget(Integer.parseInt(subject));
       case "shape" -> {
         var numbers = subject.split(" ", 2);

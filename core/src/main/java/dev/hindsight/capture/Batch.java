@@ -21,8 +21,8 @@ final class Batch implements AutoCloseable {
   /** Rows changed, and the log does not say how. */
   record Break(int instance, String reason) {}
 
-  /** An entry of the journal or the DDL history, and the transaction that made it. */
-  record Entry(boolean isUndo, long id, long xid) {}
+  /** A ddl, undo or erasure row that awaits its LSN, and the transaction that made it. */
+  record Entry(String kind, long id, long xid) {}
 
   /** An event with the LSN of its transaction. */
   record Dated<T>(T event, Lsn lsn) {}
@@ -83,8 +83,8 @@ final class Batch implements AutoCloseable {
     open(new Break(route.instance, reason), breaks);
   }
 
-  void addEntry(boolean isUndo, long id, long xid) {
-    open(new Entry(isUndo, id, xid), entries);
+  void addEntry(String kind, long id, long xid) {
+    open(new Entry(kind, id, xid), entries);
   }
 
   private <T> void open(T event, List<Dated<T>> list) {

@@ -40,9 +40,7 @@ record BatchWriter(Session session, Batch batch, boolean isStaged) {
     }
     for (var dated : batch.entries) {
       session.execute(
-          dated.event().isUndo()
-              ? "select cdc_internal.date_undo(?, ?)"
-              : "select cdc_internal.date_ddl(?, ?)",
+          "select cdc_internal.date_%s(?, ?)".formatted(dated.event().kind()),
           dated.event().id(),
           dated.lsn().bytes());
     }

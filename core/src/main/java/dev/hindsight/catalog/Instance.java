@@ -90,6 +90,11 @@ public record Instance(int id, String name, String source, String alias, String 
     session.execute("select cdc_internal.disable_instance(?)", id);
   }
 
+  /** Has the session warned of each consumer that has not read all of its changes. */
+  public void warnOfUnread(Session session) {
+    session.execute("select cdc_internal.warn_of_unread(?, null)", id);
+  }
+
   /** Fails if {@link #disable} would be refused. */
   public void requireDisposable(Session session) {
     session.execute("select cdc_internal.require_owner()");

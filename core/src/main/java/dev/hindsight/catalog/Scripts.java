@@ -40,6 +40,8 @@ final class Scripts {
               "row_history",
               "journal",
               "undo_catalog",
+              "consumers",
+              "forget",
               "enable_db",
               "gaps",
               "enable_table",

@@ -109,6 +109,41 @@ public final class Session implements AutoCloseable {
         });
   }
 
+  /** Reads such a query through a cursor, so many rows at a time. It needs a transaction. */
+  public <T> T stream(String sql, int fetchSize, Work<ResultSet, T> reader) {
+    return jdbc(
+        connection -> {
+          try (var statement = connection.createStatement()) {
+            statement.setEscapeProcessing(false);
+            statement.setFetchSize(fetchSize);
+            return reader.apply(statement.executeQuery(sql));
+          }
+        });
+  }
+
+  /** Pipes a query's rows into a table of another session, as text, and returns how many. */
+  public long copy(String query, Session other, String table) {
+    var from =
+        driver(connection -> connection.getCopyAPI().copyOut("copy (" + query + ") to stdout"));
+    return other.driver(
+        connection -> {
+          var to = connection.getCopyAPI().copyIn("copy " + table + " from stdin");
+          try {
+            for (var row = from.readFromCopy(); row != null; row = from.readFromCopy()) {
+              to.writeToCopy(row, 0, row.length);
+            }
+            return to.endCopy();
+          } finally {
+            if (to.isActive()) {
+              to.cancelCopy();
+            }
+            if (from.isActive()) {
+              close();
+            }
+          }
+        });
+  }
+
   private static <T> List<T> map(ResultSet rows, Work<ResultSet, T> mapper) throws SQLException {
     var list = new ArrayList<T>();
     while (rows.next()) {

@@ -27,6 +27,8 @@ public final class SqlState {
   public static final String CONFLICT = "HS401";
   public static final String NOT_UNDOABLE = "HS402";
   public static final String PLAN_CHANGED = "HS403";
+  public static final String FALLEN_BEHIND = "HS501";
+  public static final String FOREIGN_POSITION = "HS502";
 
   private SqlState() {}
 }

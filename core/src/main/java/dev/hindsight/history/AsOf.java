@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
@@ -15,39 +16,58 @@ import org.jspecify.annotations.Nullable;
 /**
  * A table's rows as they were at a moment, while writers go on.
  *
- * <p>It copies the rows in one snapshot, waits for capture to pass that snapshot, reverses the
- * transactions after the moment that the snapshot saw, and replays those up to the moment that it
- * did not. Rows are counted as whole images, so it needs no key and no equality. The result has the
- * captured columns that the table still has.
+ * <p>It takes a snapshot, waits for capture to pass it, reverses the transactions after the moment
+ * that the snapshot sees, and replays those up to the moment that it does not. The snapshot cannot
+ * see those changes, so a second connection reads them. Rows are counted as whole images, so it
+ * needs no key and no equality. The result has the captured columns that the table still has.
  *
  * @param catchUp returns once everything committed before the call is captured
  * @param where the caller's own SQL condition on those columns, in their source types
  */
-public record AsOf(Session session, Instance instance, Runnable catchUp, @Nullable String where) {
-  /** Gives the reader a query for the rows, which holds only during the call. */
+public record AsOf(
+    Session session,
+    Database database,
+    Instance instance,
+    Runnable catchUp,
+    @Nullable String where) {
+  private static final String SETTINGS = "set local extra_float_digits = 3; set local jit = off";
+
+  /**
+   * Gives the reader a query for the rows in the order of their key, which holds only during the
+   * call.
+   */
   public void read(Moment moment, Consumer<String> reader) {
+    read(moment, true, reader);
+  }
+
+  /** As {@link #read}, but the rows come straight from the table, with no sort. */
+  public void readUnordered(Moment moment, Consumer<String> reader) {
+    read(moment, false, reader);
+  }
+
+  private void read(Moment moment, boolean isOrdered, Consumer<String> reader) {
     instance.requireReadable(session);
     var source = requireSource();
+    if (!Window.isCaptured(session, moment)) {
+      catchUp.run();
+    }
+    // A migration that the snapshot misses comes after this, so if it rewrote rows it is refused.
+    var at = Window.between(session, instance, null, moment).last();
     session.transaction(
         () -> {
-          // The lock keeps the columns still, and each statement has to see what capture has added.
+          // The lock keeps the columns still.
           session.script(
-              """
-              set transaction isolation level read committed;
-              set local extra_float_digits = 3;
-              set local jit = off;
-              select from %s limit 0
-              """
-                  .formatted(source));
+              "set transaction isolation level repeatable read; %s; select from %s limit 0"
+                  .formatted(SETTINGS, source));
+          var snapshot =
+              session.literal(session.text("select pg_current_snapshot()").orElseThrow())
+                  + "::pg_snapshot";
           catchUp.run();
-          var columns = Column.of(session, instance).stream().filter(Column::isKnown).toList();
-          var at = Window.between(session, instance, null, moment).last();
-          requireReversible(at);
-          copyRows(source, columns);
-          catchUp.run();
-          requireReversible(at);
-          gatherChanges(columns, at);
-          reader.accept(query(columns));
+          String query;
+          try (var other = database.open()) {
+            query = other.inTransaction(() -> prepare(other, source, snapshot, at, isOrdered));
+          }
+          reader.accept(query);
         });
   }
 
@@ -64,78 +84,31 @@ public record AsOf(Session session, Instance instance, Runnable catchUp, @Nullab
                     "Read its changes instead."));
   }
 
-  private void requireReversible(Lsn at) {
-    session.execute(
+  private String prepare(Session other, String source, String snapshot, Lsn at, boolean isOrdered) {
+    other.script(SETTINGS);
+    other.execute(
         "select cdc_internal.require_reversible(?, ?, ?)",
         instance.id(),
         instance.name(),
         at.bytes());
-  }
-
-  /** The marker row carries the snapshot also when no row is copied. */
-  private void copyRows(String source, List<Column> columns) {
-    session.script(
-        """
-        create temporary table "__$now" on commit drop as
-        select null::pg_snapshot as "__$snapshot", * from (select %s from %s) %s where (%s
-        )
-        union all
-        select pg_current_snapshot(), %s;
-        analyze pg_temp."__$now"
-        """
+    var columns = Column.of(other, instance).stream().filter(Column::isKnown).toList();
+    var rows =
+        "select * from (select %s from %s) %s where (%s\n)"
             .formatted(
                 list(columns, column -> column.source() + " as " + column.stored()),
                 source,
                 instance.alias(),
-                condition(),
-                list(columns, column -> "null")));
-  }
-
-  /** Each image with +1 if it has to be added to the copy and -1 if it has to be taken out. */
-  private void gatherChanges(List<Column> columns, Lsn at) {
-    var changes =
-        """
-        with seen as materialized (
-          select "__$snapshot" as snapshot from pg_temp."__$now" where "__$snapshot" is not null
-        ), changes as (
-          select *, -1 as "__$direction"
-          from %1$s(sys.fn_cdc_increment_lsn(%2$s), sys.fn_cdc_get_max_lsn(), 'all update old') change
-          where exists (select from cdc_internal.commits
-                        where commits.start_lsn = change."__$start_lsn" and commits.start_lsn > %2$s
-                          and pg_visible_in_snapshot(commits.xid, (select snapshot from seen)))
-          union all
-          select change.*, 1
-          from (select start_lsn from cdc_internal.commits
-                where xid >= (select pg_snapshot_xmin(snapshot) from seen)
-                  and start_lsn between sys.fn_cdc_get_min_lsn(%3$s) and %2$s
-                  and not pg_visible_in_snapshot(xid, (select snapshot from seen))
-                offset 0) unseen,
-               lateral (select * from %1$s(unseen.start_lsn, unseen.start_lsn, 'all update old') offset 0) change
-        )
-        """
-            .formatted(
-                Changes.of(session, instance, false, null).function(),
-                at.literal(),
-                session.literal(instance.name()));
+                condition());
     session.script(
-        """
-        create temporary table "__$since" on commit drop as %s
-        select *
-        from (select "__$direction" * case when "__$operation" in (2, 4) then 1 else -1 end as "__$weight",
-                     %s as "__$is_inexact", %s
-              from changes) %s
-        where "__$is_inexact" or (%s
-        );
-        analyze pg_temp."__$since"
-        """
+        "create temporary table \"__$since\" on commit drop as select 0 as \"__$weight\", true as \"__$is_inexact\", %s from (%s) source limit 0"
             .formatted(
-                changes,
-                columns.stream().map(AsOf::isInexact).collect(joining(" or ")),
                 list(
                     columns,
                     column -> "%s%s as %1$s".formatted(column.stored(), column.sourceCast())),
-                instance.alias(),
-                condition()));
+                rows));
+    long corrections =
+        other.copy(changes(other, columns, snapshot, at), session, "pg_temp.\"__$since\"");
+    session.script("analyze pg_temp.\"__$since\"");
     if (session.test("select exists (select from pg_temp.\"__$since\" where \"__$is_inexact\")")) {
       throw new HindsightException(
           SqlState.BREAK,
@@ -143,6 +116,49 @@ public record AsOf(Session session, Instance instance, Runnable catchUp, @Nullab
               .formatted(instance.source()),
           "Give a later moment, or read its changes.");
     }
+    var key = Column.keyOf(columns);
+    return (corrections == 0 ? rows : corrected(columns, rows))
+        + (isOrdered && !key.isEmpty() ? " order by " + list(key, Column::stored) : "");
+  }
+
+  /**
+   * Each image with +1 if it has to be added to the snapshot and -1 if it has to be taken out. A
+   * forgotten row has no past: its marker is passed over, and the insert after it is reversed.
+   */
+  private String changes(Session other, List<Column> columns, String snapshot, Lsn at) {
+    return """
+        with changes as (
+          select *, -1 as "__$direction"
+          from %1$s(sys.fn_cdc_increment_lsn(%2$s), sys.fn_cdc_get_max_lsn(), 'all update old') change
+          where btrim("__$update_mask", decode('00', 'hex')) <> ''
+            and exists (select from cdc_internal.commits
+                        where commits.start_lsn = change."__$start_lsn" and commits.start_lsn > %2$s
+                          and pg_visible_in_snapshot(commits.xid, %4$s))
+          union all
+          select change.*, 1
+          from (select start_lsn from cdc_internal.commits
+                where xid >= pg_snapshot_xmin(%4$s) and instance_count > 0
+                  and start_lsn between sys.fn_cdc_get_min_lsn(%3$s) and %2$s
+                  and not pg_visible_in_snapshot(xid, %4$s)
+                offset 0) unseen,
+               lateral (select * from %1$s(unseen.start_lsn, unseen.start_lsn, 'all update old') offset 0) change
+        )
+        select *
+        from (select "__$direction" * case when "__$operation" in (2, 4) then 1 else -1 end as "__$weight",
+                     %5$s as "__$is_inexact", %6$s
+              from changes) %7$s
+        where "__$is_inexact" or (%8$s
+        )
+        """
+        .formatted(
+            Changes.function(other, instance, false),
+            at.literal(),
+            other.literal(instance.name()),
+            snapshot,
+            columns.stream().map(AsOf::isInexact).collect(joining(" or ")),
+            list(columns, column -> "%s%s as %1$s".formatted(column.stored(), column.sourceCast())),
+            instance.alias(),
+            condition());
   }
 
   private static String isInexact(Column column) {
@@ -152,36 +168,32 @@ public record AsOf(Session session, Instance instance, Runnable catchUp, @Nullab
             .formatted(column.stored(), String.join(", ", column.versions()));
   }
 
-  /** Only the rows whose image occurs in a change are grouped. The others pass straight through. */
-  private static String query(List<Column> columns) {
+  /** Only the rows whose key occurs in a change are grouped. The others pass straight through. */
+  private static String corrected(List<Column> columns, String rows) {
+    var key = Column.keyOf(columns);
     return """
-        with changed as materialized (
-          select row(%1$s)::text collate "C" as "__$image", "__$weight", %1$s from pg_temp."__$since"
-        ), copied as not materialized (
-          select row(%1$s)::text collate "C" as "__$image", 1 as "__$weight", %1$s
-          from pg_temp."__$now"
-          where "__$snapshot" is null
+        with "__$changed" as materialized (
+          select row(%2$s)::text collate "C" as "__$key", "__$weight", %1$s from pg_temp."__$since"
+        ), "__$present" as not materialized (
+          select row(%2$s)::text collate "C" as "__$key", 1 as "__$weight", %1$s from (%3$s) source
         )
-        select %1$s from copied
-        where not exists (select from changed where changed."__$image" = copied."__$image")
+        select %1$s from "__$present" present
+        where not exists (select from "__$changed" changed where changed."__$key" = present."__$key")
         union all
         select %1$s
         from (
           select *, sum("__$weight") over image as "__$count", row_number() over image as "__$number"
-          from (select * from changed
+          from (select * from "__$changed"
                 union all
-                select * from copied where "__$image" in (select "__$image" from changed)) candidates
-          window image as (partition by "__$image")
+                select * from "__$present" where "__$key" in (select "__$key" from "__$changed")) candidates
+          window image as (partition by row(%1$s)::text collate "C")
         ) counted
         where "__$number" <= "__$count"
-        %2$s
         """
-        .formatted(list(columns, Column::stored), order(columns));
-  }
-
-  private static String order(List<Column> columns) {
-    var key = Column.keyOf(columns);
-    return key.isEmpty() ? "" : "order by " + list(key, Column::stored);
+        .formatted(
+            list(columns, Column::stored),
+            list(key.isEmpty() ? columns : key, Column::stored),
+            rows);
   }
 
   private String condition() {

@@ -17,22 +17,30 @@ public record Changes(
   /** Fails if the session may not read the instance, or wants net changes and it has no key. */
   public static Changes of(
       Session session, Instance instance, boolean isNet, @Nullable String where) {
-    return session.one(
-        """
-        select cdc_internal.require_query_function(instance_id, name, ?),
-               array(select pg_catalog.quote_ident(field.name) from pg_catalog.unnest(fields) field order by id)
-        from cdc_internal.visible_instances
-        where instance_id = ?
-        """,
-        row ->
-            new Changes(
-                row.getString(1),
-                instance.alias(),
-                List.of((String[]) row.getArray(2).getArray()),
-                isNet,
-                where),
-        isNet ? "net" : "all",
-        instance.id());
+    return new Changes(
+        function(session, instance, isNet),
+        instance.alias(),
+        session.list(
+            """
+            select pg_catalog.quote_ident(field.name)
+            from cdc_internal.visible_instances, pg_catalog.unnest(fields) field
+            where instance_id = ?
+            order by id
+            """,
+            row -> row.getString(1),
+            instance.id()),
+        isNet,
+        where);
+  }
+
+  static String function(Session session, Instance instance, boolean isNet) {
+    return session
+        .text(
+            "select cdc_internal.require_query_function(?, ?, ?)",
+            instance.id(),
+            instance.name(),
+            isNet ? "net" : "all")
+        .orElseThrow();
   }
 
   /** The query function's own columns, with each change's commit time after its LSN. */
@@ -49,7 +57,8 @@ public record Changes(
         window,
         """
         '0x' || encode("__$start_lsn", 'hex') as lsn, "__$commit_time" as committed,
-        (array['delete', 'insert', 'before', '%s'])["__$operation"] as change\
+        case when btrim("__$update_mask", decode('00', 'hex')) = '' then 'forget'
+             else (array['delete', 'insert', 'before', '%s'])["__$operation"] end as change\
         """
             .formatted(isNet ? "update" : "after"));
   }

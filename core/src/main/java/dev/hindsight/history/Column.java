@@ -8,6 +8,8 @@ import java.util.List;
 /**
  * A captured column.
  *
+ * @param ordinal its place in the update mask, which it keeps through renames and changes of type
+ * @param storedType its type in the change table
  * @param source its name in the table now, quoted for SQL
  * @param sourceCast gives a stored value the type and collation that it has in the table
  * @param isLoose whether the table takes different texts in it to be equal
@@ -15,8 +17,10 @@ import java.util.List;
  * @param isKnown whether the table still has it and the log gives its values
  * @param versions its columns in the change table, one for each type, newest first; quoted
  */
-record Column(
+public record Column(
     String name,
+    int ordinal,
+    String storedType,
     String source,
     String sourceCast,
     boolean isLoose,
@@ -24,12 +28,14 @@ record Column(
     boolean isKnown,
     List<String> versions) {
   /** Fails if the session may not read the instance. */
-  static List<Column> of(Session session, Instance instance) {
+  public static List<Column> of(Session session, Instance instance) {
     return session.list(
         "select *, pg_catalog.quote_ident(source_name) as source from cdc_internal.column_versions(?)",
         row ->
             new Column(
                 row.getString("name"),
+                row.getInt("ordinal"),
+                row.getString("stored_type"),
                 row.getString("source"),
                 row.getString("source_cast"),
                 row.getBoolean("is_loose"),
@@ -39,7 +45,7 @@ record Column(
         instance.id());
   }
 
-  static List<Column> keyOf(List<Column> columns) {
+  public static List<Column> keyOf(List<Column> columns) {
     return columns.stream()
         .filter(column -> column.keyPlace() > 0)
         .sorted(Comparator.comparingInt(Column::keyPlace))
@@ -52,7 +58,7 @@ record Column(
   }
 
   /** Its column in the change table, quoted. */
-  String stored() {
+  public String stored() {
     return versions.get(0);
   }
 }

@@ -35,6 +35,19 @@ public record Window(Lsn first, Lsn last) {
         to == null ? whole.last() : whole.place(session, instance, to));
   }
 
+  /**
+   * The commits after a reader's position, up to and including another. It passes over what has
+   * been cleaned up only if the table was quiet there.
+   *
+   * @throws HindsightException with {@link SqlState#FALLEN_BEHIND} if unread changes are gone
+   */
+  public static Window after(Session session, Instance instance, Lsn position, Lsn last) {
+    return new Window(
+        session.one(
+            "select cdc_internal.first_unread(?, ?)", Window::lsn, instance.id(), position.bytes()),
+        last);
+  }
+
   /** What has been captured since this window. */
   public Window following(Session session) {
     return new Window(

@@ -13,6 +13,11 @@ record Caveats(Draft draft) {
       warnings.addAll(uncapturedChildren(sheet));
       warnings.addAll(uncapturedColumns(sheet));
       warnings.addAll(missingRights(sheet));
+      if (!sheet.source.erasures().isEmpty()) {
+        warnings.add(
+            "rows of %s have been forgotten since, and their earlier changes cannot be undone"
+                .formatted(sheet.source.name()));
+      }
     }
     warnings.addAll(spareValues());
     var loaded = draft.tables().stream().map(Picks.Loaded::table).toList();

@@ -1,5 +1,6 @@
 package dev.hindsight.undo;
 
+import dev.hindsight.catalog.Lsn;
 import java.util.List;
 import java.util.function.Function;
 
@@ -39,7 +40,11 @@ final class Loader {
           "%s has more than %s columns".formatted(source.name(), MOST_COLUMNS),
           "Put its rows back from \"hindsight as-of\".");
     }
-    var selected = "(select * from %s where %s)".formatted(changeTable, commits.contains(LSN));
+    // What an erasure leaves in history was never done to the table.
+    var selected =
+        "(select * from %s where %s and %s <> all (array[%s]::bytea[]))"
+            .formatted(
+                changeTable, commits.contains(LSN), LSN, Sql.list(source.erasures(), Lsn::literal));
     boolean hasBefore = kinds.updates() + kinds.deletes() > 0;
     boolean hasAfter = kinds.updates() + kinds.inserts() > 0;
     var sheet =

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * A captured table as it is now, and what its history since some commit can say about it.
  *
  * @param from how a statement names all of its rows
+ * @param erasures the commits since then at which rows were forgotten
  */
 record Source(
     Instance instance,
@@ -28,7 +29,8 @@ record Source(
     List<Unique> uniques,
     List<Check> checks,
     List<Reference> references,
-    List<Trigger> triggers) {
+    List<Trigger> triggers,
+    List<Lsn> erasures) {
 
   /** A unique index, or an exclusion constraint. */
   record Unique(String name, boolean isImmediate, boolean isExclusion, Terms terms) {}
@@ -113,7 +115,12 @@ record Source(
                     Sql.strings(row, "events"),
                     row.getString(5),
                     row.getString(6)),
-            oid));
+            oid),
+        session.list(
+            "select start_lsn from cdc.erasures where capture_instance = ?::text and start_lsn >= ?",
+            row -> Lsn.of(row.getBytes(1)),
+            table.instance().name(),
+            since.bytes()));
   }
 
   String name() {

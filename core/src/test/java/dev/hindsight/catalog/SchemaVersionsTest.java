@@ -144,7 +144,12 @@ class SchemaVersionsTest {
   private static List<String> titlesAt(TestDatabase db, String lsn) {
     var titles = new ArrayList<String>();
     try (var session = Database.of(db.url()).open()) {
-      new AsOf(session, Instance.of(session, List.of("item")).get(0), () -> catchUp(db), null)
+      new AsOf(
+              session,
+              Database.of(db.url()),
+              Instance.of(session, List.of("item")).get(0),
+              () -> catchUp(db),
+              null)
           .read(
               new Moment.Commit(Lsn.of(HexFormat.of().parseHex(lsn))),
               query -> titles.addAll(session.listPlain(query, row -> row.getString("title"))));

@@ -34,7 +34,7 @@ class AsOfTest {
   private static List<String> asOf(TestDatabase db, String lsn, String where, Runnable catchUp) {
     var rows = new ArrayList<String>();
     try (var session = Database.of(db.url()).open()) {
-      new AsOf(session, Instance.all(session).get(0), catchUp, where)
+      new AsOf(session, Database.of(db.url()), Instance.all(session).get(0), catchUp, where)
           .read(
               Moment.parse(lsn, Clock.systemUTC()),
               query ->

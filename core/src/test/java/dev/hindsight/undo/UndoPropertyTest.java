@@ -116,7 +116,12 @@ class UndoPropertyTest {
   private static List<String> asOf(TestDatabase db, String table, Moment moment) {
     var rows = new ArrayList<String>();
     try (var session = Database.of(db.url()).open()) {
-      new AsOf(session, Instance.of(session, List.of(table)).get(0), () -> catchUp(db), null)
+      new AsOf(
+              session,
+              Database.of(db.url()),
+              Instance.of(session, List.of(table)).get(0),
+              () -> catchUp(db),
+              null)
           .read(
               moment,
               query ->

@@ -11,7 +11,9 @@ comment on schema cdc_internal is 'Hindsight: private, and different in every re
 create table cdc_internal.installation (
   singleton boolean primary key default true check (singleton),
   schema_version integer not null,
-  routines_hash text not null
+  routines_hash text not null,
+  -- How far back from the newest commit cleanup waits for consumers.
+  consumer_ceiling interval not null default '7 days'
 );
 
 -- One row for each unbroken stretch of log. The database is enabled while one is open.
@@ -70,7 +72,35 @@ create table cdc_internal.instances (
 -- so that cleanup and capture never update the same row.
 create table cdc_internal.marks (
   instance_id integer primary key references cdc_internal.instances on delete cascade,
-  start_lsn bytea not null
+  start_lsn bytea not null,
+  -- A reader whose position is before this has missed something.
+  lost_lsn bytea not null
+);
+
+create table cdc_internal.consumers (
+  name text primary key,
+  owner name not null
+);
+
+-- Up to which commit each consumer has read each of its instances.
+create table cdc_internal.positions (
+  consumer text references cdc_internal.consumers on delete cascade,
+  instance_name text,
+  lsn bytea,
+  acknowledged_at timestamptz,
+  primary key (consumer, instance_name)
+);
+
+-- Requests to forget rows.
+create table cdc_internal.erasures (
+  erasure_id bigint generated always as identity primary key,
+  instance_id integer not null references cdc_internal.instances on delete cascade,
+  -- The LSN and seqval of each change that met the condition, until capture has erased them.
+  changes bytea[] not null,
+  db_user name not null,
+  requested_at timestamptz not null default now(),
+  -- Null until then.
+  start_lsn bytea
 );
 
 -- Changes after this LSN were stored long after they committed. Their retention counts from then.

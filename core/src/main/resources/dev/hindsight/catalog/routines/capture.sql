@@ -135,7 +135,7 @@ begin
   if not found then
     return;
   end if;
-  insert into cdc_internal.marks select target, commit_lsn
+  insert into cdc_internal.marks select target, commit_lsn, sys.fn_cdc_decrement_lsn(commit_lsn)
   where not exists (select from cdc_internal.marks where instance_id = target);
   update cdc_internal.shapes set start_lsn = commit_lsn
   where instance_id = target and version between instance.built_version and target_version and start_lsn is null;

@@ -1,13 +1,38 @@
 -- Raises the start of one instance's history, or with null of all, to the first commit at this time.
 -- Rows are deleted only after this has committed, and a query checks its range in its own snapshot,
 -- so it sees all of its window or is refused.
-create or replace function cdc_internal.raise_low_water(target integer, mark_time timestamptz) returns void
-language sql security definer set search_path = pg_catalog, pg_temp as $$
-  update cdc_internal.marks
-  set start_lsn = mark
-  from sys.fn_cdc_map_time_to_lsn('smallest greater than or equal', mark_time) mark
-  where (target is null or instance_id = target) and start_lsn < mark
-$$;
+-- Given a ceiling, it stays behind the consumers that are at that time or later, and at it for others.
+create or replace function cdc_internal.raise_low_water(target integer, mark_time timestamptz, ceiling timestamptz)
+returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  wanted constant bytea := sys.fn_cdc_map_time_to_lsn('smallest greater than or equal', mark_time);
+  oldest_held constant bytea := coalesce(sys.fn_cdc_map_time_to_lsn('largest less than or equal', ceiling), '');
+  chosen integer;
+  mark bytea;
+begin
+  for chosen in
+    select instance_id from cdc_internal.marks where (target is null or instance_id = target) and start_lsn < wanted order by 1
+  loop
+    begin
+      -- In the order in which disabling takes them.
+      execute format('lock table cdc_internal.changes_%s in access share mode', chosen);
+    exception when undefined_table then
+      continue;
+    end;
+    perform from cdc_internal.marks where instance_id = chosen for update;
+    mark := least(wanted, (
+      select (select start_lsn from cdc_internal.transactions where start_lsn <= greatest(lsn, oldest_held)
+              union all select '' order by 1 desc limit 1)
+      from cdc_internal.holds
+      where instance_id = chosen and lsn >= lost_lsn and ceiling is not null
+      order by lsn
+      limit 1));
+    update cdc_internal.marks
+    set start_lsn = mark, lost_lsn = greatest(lost_lsn, cdc_internal.last_change(chosen, mark))
+    where instance_id = chosen and start_lsn < mark;
+  end loop;
+end $$;
 
 -- Deletes one batch of what lies before an instance's start, or with null the transactions that lie
 -- before every start. It goes on from where the last batch ended, so it never rereads dead rows,
@@ -126,7 +151,8 @@ create or replace function cdc_internal.expire(retention bigint) returns void
 language sql security definer set search_path = pg_catalog, pg_temp as $$
   delete from cdc_internal.latecomers where stored_at < now() - retention * interval '1 minute';
   select cdc_internal.raise_low_water(null, sys.fn_cdc_map_lsn_to_time(least(
-    mark, (select after_lsn from cdc_internal.latecomers order by 1 limit 1))))
+    mark, (select after_lsn from cdc_internal.latecomers order by 1 limit 1))),
+    sys.fn_cdc_map_lsn_to_time(sys.fn_cdc_get_max_lsn()) - (select consumer_ceiling from cdc_internal.installation))
   from sys.fn_cdc_map_time_to_lsn(
     'largest less than or equal',
     sys.fn_cdc_map_lsn_to_time(sys.fn_cdc_get_max_lsn()) - retention * interval '1 minute') mark
@@ -176,7 +202,8 @@ begin
       '22957', format('low_water_mark %s is before the history of %s', cdc_internal.lsn_text(mark), instance.name),
       'Pass an LSN from sys.fn_cdc_get_min_lsn on; the mark never moves back.');
   end if;
-  perform cdc_internal.raise_low_water(instance.instance_id, mark_time);
+  perform cdc_internal.warn_of_unread(instance.instance_id, mark) where mark is not null;
+  perform cdc_internal.raise_low_water(instance.instance_id, mark_time, null);
   return instance.instance_id;
 end $$;
 

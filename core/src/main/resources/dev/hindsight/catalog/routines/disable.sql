@@ -43,6 +43,7 @@ begin
   perform cdc_internal.lock_catalog();
   select * into strict instance from cdc_internal.instances where instance_id = target;
   perform cdc_internal.require_unused(array[target]);
+  perform cdc_internal.warn_of_unread(target, null);
   perform cdc_internal.lock_or_fail(instance.change_table, 'access exclusive');
   if not exists (select from cdc_internal.instances where instance_id <> target) then
     perform cdc_internal.lock_or_fail('cdc_internal.transactions', 'access exclusive');

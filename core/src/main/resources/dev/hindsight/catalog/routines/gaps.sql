@@ -119,6 +119,7 @@ begin
     values (target, head.version + 1, 'capture resumed after a gap');
   end loop;
   perform cdc_internal.announce('ddl', ddl_id::text) from cdc_internal.ddl where start_lsn is null;
+  perform cdc_internal.announce('erasure', erasure_id::text) from cdc_internal.erasures where start_lsn is null;
 end $$;
 
 -- Gives the gap that it accepted, or null if there was none. After an interruption, calling it

@@ -42,10 +42,13 @@ grant usage on schema cdc, sys, cdc_internal to public;
 
 grant select on
   cdc_internal.installation, cdc_internal.progress, cdc_internal.slot, cdc_internal.visible_instances,
-  cdc_internal.standstill, cdc_internal.commits, cdc_internal.events
+  cdc_internal.standstill, cdc_internal.commits, cdc_internal.events, cdc_internal.lineage_of_log
 to public;
 
-grant execute on procedure cdc.record_users to public;
+grant execute on routine
+  cdc.record_users, cdc.create_consumer, cdc.unread, cdc.acknowledge, cdc.drop_consumer, cdc.set_consumer_ceiling,
+  cdc_internal.find_consumer, cdc_internal.add_position, cdc_internal.consumed
+to public;
 
 grant select on cdc_internal.rounds, cdc_internal.capture_orders to pg_database_owner, hindsight_service;
 
@@ -58,7 +61,8 @@ grant execute on function
   cdc_internal.lock_catalog, cdc_internal.open_epoch, cdc_internal.close_epoch, cdc_internal.drop_slot,
   cdc_internal.orphan, cdc_internal.enable_table, cdc_internal.require_unused, cdc_internal.disable_instance,
   cdc_internal.create_job, cdc_internal.set_job, cdc_internal.switch_job, cdc_internal.request_round,
-  cdc_internal.set_recording, cdc_internal.note_outage, cdc_internal.prepare_to_resume, cdc_internal.bridge_gap
+  cdc_internal.set_recording, cdc_internal.note_outage, cdc_internal.prepare_to_resume, cdc_internal.bridge_gap,
+  cdc_internal.set_ceiling, cdc_internal.last_change, cdc_internal.size_of_erasure, cdc_internal.request_erasure
 to pg_database_owner;
 
 grant execute on function
@@ -72,7 +76,7 @@ grant execute on function
   cdc_internal.open_capture, cdc_internal.routes, cdc_internal.advance, cdc_internal.adopt_shape,
   cdc_internal.record_break, cdc_internal.record_scan, cdc_internal.note_empty_scan,
   cdc_internal.date_ddl, cdc_internal.date_undo, cdc_internal.notice_detaching,
-  cdc_internal.open_staging, cdc_internal.store_staged
+  cdc_internal.open_staging, cdc_internal.store_staged, cdc_internal.date_erasure
 to hindsight_service;
 
 grant insert on cdc_internal.transactions to hindsight_service;

@@ -4,7 +4,7 @@ select instances.instance_id, name, change_table, marks.start_lsn, gate, tablesp
        partition_switch, head.source, head.source_schema, head.source_name,
        built.fields, built.key, built.key_name,
        format('%I.%I', head.source_schema, head.source_name) as source_table,
-       cdc_internal.change_table_name(name) as change_table_name
+       cdc_internal.change_table_name(name) as change_table_name, marks.lost_lsn
 from cdc_internal.instances
 join cdc_internal.heads head using (instance_id)
 left join cdc_internal.marks using (instance_id)

@@ -3,7 +3,7 @@
 -- that different texts can then be equal.
 create or replace function cdc_internal.column_versions(target integer)
 returns table (name name, source_name name, source_cast text, is_loose boolean, key_place integer, is_known boolean,
-               versions text[])
+               versions text[], ordinal integer, stored_type text)
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select cdc_internal.require_reader(instance_id, name) from cdc_internal.visible_instances where instance_id = target;
   select field.name, field.source_name,
@@ -11,7 +11,8 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
          not coalesce(collisdeterministic, true) or exists (select from pg_type where oid = bare.base and typname = 'citext'),
          array_position(key, field.ordinal),
          field.attnum is not null and (not field.is_generated or cdc_internal.logs_generated_columns()),
-         array(select quote_ident(version.name) from unnest(fields) version where version.ordinal = field.ordinal order by id desc)
+         array(select quote_ident(version.name) from unnest(fields) version where version.ordinal = field.ordinal order by id desc),
+         field.ordinal, field.stored_type
   from cdc_internal.visible_instances
   cross join unnest(fields) field
   cross join cdc_internal.strip_domains(field.source_type, field.source_typmod) bare

@@ -34,7 +34,7 @@ select start_lsn,
        commit_time, coalesce(cardinality(counts) / 4, 0) as instance_count
 from cdc_internal.transactions;
 
--- The migrations, breaks and undos that the caller may read, in order, with what their transactions claimed.
+-- The migrations, breaks, undos and erasures that the caller may read, in order, with what their transactions claimed.
 create or replace view cdc_internal.events with (security_barrier) as
 select start_lsn, row_number() over (order by start_lsn, is_break, id) as place, name as capture_instance,
        case when is_break then 'break: ' else '' end || text as text,
@@ -46,6 +46,8 @@ from (
   select instance_id, start_lsn, null, true, break_id, reason from cdc_internal.breaks
   union all
   select unnest(instances), start_lsn, null, false, undo_id, action || ' #' || undo_id from cdc_internal.undos
+  union all
+  select instance_id, start_lsn, null, false, erasure_id, 'forget' from cdc_internal.erasures
 ) events
 join (select instance_id, name from cdc_internal.instances where cdc_internal.is_reader(instance_id) offset 0) readable
   using (instance_id)

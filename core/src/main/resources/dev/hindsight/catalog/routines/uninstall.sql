@@ -2,6 +2,7 @@ create or replace function cdc_internal.public_views() returns setof text
 language sql immutable as $$
   values ('cdc.change_tables'), ('cdc.captured_columns'), ('cdc.index_columns'), ('cdc.lsn_time_mapping'),
          ('cdc.transactions'), ('cdc.breaks'), ('cdc.ddl_history'), ('cdc.undos'), ('cdc.cdc_jobs'),
+         ('cdc.consumers'), ('cdc.erasures'),
          ('sys.databases'), ('sys.tables'), ('sys.dm_cdc_log_scan_sessions'), ('sys.dm_cdc_errors')
 $$;
 
@@ -26,7 +27,10 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
                 select identity::regclass from cdc_internal.public_views() identity
                 union all select change_table from cdc_internal.instances)
            or classid = 'pg_proc'::regclass and objid in (
-                select oid from pg_proc where proname ~ '^(sp|fn)_(ms)?cdc_|^(set_context|record_users)$') as is_ours
+                select oid from pg_proc
+                where proname ~ '^(sp|fn)_(ms)?cdc_'
+                   or proname in ('set_context', 'record_users', 'create_consumer', 'unread', 'acknowledge', 'drop_consumer',
+                                  'set_consumer_ceiling')) as is_ours
     from pg_depend
     where refclassid = 'pg_namespace'::regclass and refobjid in (select id from homes) and deptype = 'n'
   ), ours(classid, objid) as (

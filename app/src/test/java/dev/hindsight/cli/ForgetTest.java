@@ -1,0 +1,99 @@
+package dev.hindsight.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hindsight.testing.Postgres;
+import dev.hindsight.testing.TestDatabase;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(Postgres.class)
+class ForgetTest {
+  private static final String HISTORY =
+      "select __$operation, __$update_mask, id, mail from cdc.public_person_ct";
+
+  @Test
+  void aPersonLeavesOnlyKeysAndCannotBeBroughtBack(TestDatabase db) {
+    db.execute("create table person (id integer primary key, mail text)");
+    Run.ok(db, "enable", "person");
+    var start = db.value("select clock_timestamp()");
+    db.execute(
+        "insert into person values (1, 'ann@a'), (2, 'bob@b')",
+        "update person set mail = 'ann@b' where id = 1",
+        "update person set id = 3 where id = 1");
+    var before = db.value("select clock_timestamp()");
+    db.execute("delete from person");
+
+    assertThat(Run.ok(db, "forget", "person", "--where", "mail = 'ann@a'").out())
+        .startsWith("Would erase 4 changes to 2 keys");
+    assertThat(db.rows(HISTORY)).hasSize(8);
+    Run.ok(db, "forget", "person", "--where", "mail = 'ann@a'", "--apply");
+
+    assertThat(db.rows(HISTORY))
+        .containsExactly("2|\\x03|2|bob@b", "1|\\x03|2|bob@b", "1|\\x00|1|null", "1|\\x00|3|null");
+    assertThat(Run.ok(db, "changes", "person").out()).containsPattern("forget +3 +\\(null\\)");
+    assertThat(Run.ok(db, "as-of", "person", "--at", before, "--format", "csv").lines())
+        .containsExactly("id,mail", "2,bob@b");
+    assertThat(Run.ok(db, "rewind", "person", "--to", before, "--apply").err())
+        .contains("have been forgotten");
+    assertThat(db.rows("table person")).containsExactly("2|bob@b");
+    Run.ok(db, "rewind", "person", "--to", start, "--apply");
+    assertThat(db.rows("table person")).isEmpty();
+  }
+
+  @Test
+  void aRowThatStaysKeepsOnlyItsPresentValuesInEveryInstance(TestDatabase db) {
+    db.execute("create table person (id varchar(9) primary key, mail text)");
+    Run.ok(db, "enable", "person");
+    db.execute("call sys.sp_cdc_enable_table('public', 'person', capture_instance => 'second')");
+    var start = db.value("select clock_timestamp()");
+    db.execute(
+        "insert into person values (1, 'ann@a')",
+        "alter table person alter id type text",
+        "update person set mail = 'gone'");
+
+    Run.ok(db, "forget", "person", "--where", "id = '1'", "--apply");
+
+    assertThat(db.rows(HISTORY)).containsExactly("1|\\x00|1|null", "2|\\x03|1|gone");
+    assertThat(db.rows("select mail from cdc.second_ct")).containsExactly("null", "gone");
+    assertThat(Run.ok(db, "rewind", "person", "--to", start, "--apply").out())
+        .contains("Nothing to undo");
+  }
+
+  @Test
+  void withoutAKeyItLeavesABreakAndOnlyAnOwnerMayDoIt(TestDatabase db) {
+    db.execute("create table person (id integer, mail text)");
+    Run.ok(db, "enable", "person");
+    db.execute(
+        "insert into person values (1, 'ann@a'), (2, 'bob@b')",
+        "update person set mail = 'gone' where id = 1");
+    var reader = db.createRole("");
+    db.execute("grant select on person to " + reader);
+
+    Run.of(db.url(reader), "forget", "person", "--where", "true", "--apply")
+        .assertFailed(1, "may not administer");
+    Run.ok(db, "forget", "person", "--where", "mail = 'ann@a'", "--apply");
+
+    assertThat(db.rows(HISTORY)).containsExactly("2|\\x03|2|bob@b");
+    assertThat(db.rows("select reason from cdc.breaks")).containsExactly("rows were forgotten");
+  }
+
+  @Test
+  void statusShowsAConsumerAndOneCommandDropsIt(TestDatabase db) {
+    db.execute("create table person (id integer primary key)");
+    Run.ok(db, "enable", "person");
+    db.execute(
+        "call cdc.create_consumer('billing', 'public_person')", "insert into person values (1)");
+    Run.ok(db, "run", "--once");
+
+    assertThat(Run.ok(db, "status").out())
+        .containsPattern("billing +public_person +postgres +00:00:\\d\\d +never");
+    assertThat(Run.ok(db, "status", "--format", "json").out()).contains("lag_seconds");
+    assertThat(Run.ok(db, "disable", "person").err()).contains("the consumer billing has not read");
+    Run.of(db.url(), "drop-consumer", "nobody").assertFailed(1, "no consumer nobody");
+    Run.ok(db, "drop-consumer", "billing");
+    assertThat(db.rows("table cdc.consumers")).hasSize(1);
+    Run.ok(db, "drop-consumer", "BILLING", "--apply");
+    assertThat(db.rows("table cdc.consumers")).isEmpty();
+  }
+}

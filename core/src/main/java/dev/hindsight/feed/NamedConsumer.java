@@ -1,0 +1,69 @@
+package dev.hindsight.feed;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.Session;
+import dev.hindsight.history.Window;
+import java.util.List;
+
+/** A reader whose position in each instance is kept in the database, where cleanup respects it. */
+public record NamedConsumer(Session session, String name) {
+  /** A query for the consumers that the session may know of, for people. */
+  public static final String ALL =
+      """
+      select consumer, capture_instance as instance, owner,
+             case when has_fallen_behind then 'fallen behind' else date_trunc('second', coalesce(lag, '0'))::text end as lag,
+             coalesce(date_trunc('second', acknowledged_at)::text, 'never') as acknowledged
+      from cdc.consumers
+      order by 1, 2
+      """;
+
+  /**
+   * Creates it if need be. An instance that is new to it is unread from the start of its history.
+   */
+  public void register(List<Instance> instances) {
+    session.execute(
+        "call cdc.create_consumer(?, variadic ?::text[])",
+        name,
+        instances.stream().map(Instance::name).toArray(String[]::new));
+  }
+
+  /** The names of the instances that it reads. Fails if there is no such consumer. */
+  public List<String> instances() {
+    return session.list(
+        "select * from cdc_internal.consumed(?, null) order by 1", row -> row.getString(1), name);
+  }
+
+  /**
+   * What it has yet to read, up to any break. It fails at the break, or if it has fallen behind.
+   */
+  public Window unread(Instance instance) {
+    return session.one(
+        "select * from cdc.unread(?, ?)",
+        row -> new Window(Lsn.of(row.getBytes(1)), Lsn.of(row.getBytes(2))),
+        name,
+        instance.name());
+  }
+
+  /**
+   * Says that everything up to and including this commit has been read. A position never goes back.
+   */
+  public void acknowledge(List<Instance> instances, Lsn lsn) {
+    session.transaction(
+        () ->
+            instances.forEach(
+                instance ->
+                    session.execute(
+                        "call cdc.acknowledge(?, ?, ?)", name, lsn.bytes(), instance.name())));
+  }
+
+  /** Gives up its hold on these instances. It ends with its last one. */
+  public void release(List<Instance> instances) {
+    instances.forEach(
+        instance -> session.execute("call cdc.drop_consumer(?, ?)", name, instance.name()));
+  }
+
+  public void drop() {
+    session.execute("call cdc.drop_consumer(?)", name);
+  }
+}

@@ -1,0 +1,5 @@
+/** The library's entry point. */
+@NullMarked
+package dev.hindsight;
+
+import org.jspecify.annotations.NullMarked;

@@ -3,7 +3,6 @@ package dev.hindsight.benchmarks;
 import static java.util.Objects.requireNonNull;
 
 import dev.hindsight.capture.CaptureJob;
-import dev.hindsight.capture.Jobs;
 import dev.hindsight.database.Session;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Selection;
@@ -89,9 +88,12 @@ final class UndoBenchmark implements Callable<Integer> {
   private double[] inBulk(Server server, Mistake mistake) throws IOException {
     double[] times;
     try (var ignored = cleanup.scope()) {
-      var session = cleanup.open(() -> create(server, "bulk", mistake == Mistake.INSERT ? 0 : rows));
+      var session =
+          cleanup.open(() -> create(server, "bulk", mistake == Mistake.INSERT ? 0 : rows));
       startJob(server, "bulk");
-      session.script("insert into twin table orders; create table saved as select * from made_orders(1, %s)".formatted(rows));
+      session.script(
+          "insert into twin table orders; create table saved as select * from made_orders(1, %s)"
+              .formatted(rows));
       mistake.make(session, "twin", 1, rows);
       var xid = Long.toString(mistake.make(session, "orders", 1, rows));
       for (var table : List.of("twin", "orders")) {
@@ -105,7 +107,8 @@ final class UndoBenchmark implements Callable<Integer> {
       settle(server);
       double undo = seconds(() -> hindsight(server, "bulk", "undo", "--xid", xid, "--apply"));
       var digest = "(select (count(*), sum(hashtext(%s::text)))::text from %1$s)";
-      if (!session.test("select " + digest.formatted("orders") + " = " + digest.formatted("twin"))) {
+      if (!session.test(
+          "select " + digest.formatted("orders") + " = " + digest.formatted("twin"))) {
         throw new BenchmarkException("the undo and plain SQL gave different tables");
       }
       times = new double[] {plain, undo, preview};

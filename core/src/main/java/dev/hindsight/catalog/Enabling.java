@@ -11,12 +11,12 @@ import java.util.Set;
 public final class Enabling {
   /** Hears what becomes of each table, as it happens. */
   public interface Listener {
-    void enabled(Instance instance);
+    default void enabled(Instance instance) {}
 
-    void alreadyEnabled(Instance instance);
+    default void alreadyEnabled(Instance instance) {}
 
     /** A table of a whole schema cannot be captured. */
-    void skipped(String reason);
+    default void skipped(String reason) {}
   }
 
   private record Step(Table table, boolean isCaptured, String excluded) {}
@@ -105,7 +105,7 @@ public final class Enabling {
           },
           schema);
     }
-    if (sources.isEmpty()) {
+    if (sources.isEmpty() && !schemas.isEmpty()) {
       throw new HindsightException(
           SqlState.NOT_CAPTURABLE,
           "there is no table to capture in " + String.join(", ", schemas),

@@ -6,8 +6,10 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
+import org.postgresql.ds.common.BaseDataSource;
 
 /** Where a database is and how to sign in. Immutable, and never shows the password. */
 public final class Database {
@@ -28,8 +30,39 @@ public final class Database {
 
   private final Map<String, String> properties;
 
-  private Database(Map<String, String> properties) {
+  private final @Nullable DataSource pool;
+
+  /** Without properties, only the pool can connect. */
+  private Database(Map<String, String> properties, @Nullable DataSource pool) {
     this.properties = Map.copyOf(properties);
+    this.pool = pool;
+  }
+
+  /** Takes its connections from the source. Only pgjdbc's own also says how to open others. */
+  public static Database of(DataSource source) {
+    if (!(source instanceof BaseDataSource own)) {
+      return new Database(Map.of(), source);
+    }
+    var properties = new HashMap<>(of(own.getUrl()).properties);
+    properties.compute("user", (key, value) -> Objects.requireNonNullElse(own.getUser(), value));
+    properties.compute(
+        "password", (key, value) -> own.getPassword() == null ? value : own.getPassword());
+    return new Database(properties, source);
+  }
+
+  /** The same database, with ordinary connections from the source. */
+  public Database through(DataSource source) {
+    return new Database(properties, source);
+  }
+
+  /** Fails unless it can open connections that are no pool's, as capture needs. */
+  public void requireDirect() {
+    if (properties.isEmpty()) {
+      throw new HindsightException(
+          SqlState.POOLED,
+          "no capture job is running, and capture cannot use this data source's connections",
+          "Start \"hindsight run\", or also pass the server's URL to Hindsight.open.");
+    }
   }
 
   /** As {@link #resolve}, with no environment. */
@@ -74,12 +107,21 @@ public final class Database {
       PasswordFile.find(Path.of(passfile), properties)
           .ifPresent(password -> properties.put("password", password));
     }
-    return new Database(properties);
+    return new Database(properties, null);
   }
 
   /** Connects, directly or through a transaction pooler. */
   public Session open() {
-    return open(Map.of());
+    if (pool == null) {
+      return open(Map.of());
+    }
+    try {
+      var connection = pool.getConnection();
+      connection.setAutoCommit(true);
+      return new Session(connection);
+    } catch (SQLException e) {
+      throw HindsightException.from(e);
+    }
   }
 
   /**
@@ -89,6 +131,7 @@ public final class Database {
    *     SqlState#CANCELED} if the thread is interrupted
    */
   public Session open(Map<String, String> driverProperties) {
+    requireDirect();
     var merged = new HashMap<>(properties);
     merged.putAll(driverProperties);
     // The driver's connectTimeout alone waits forever for a peer that accepts and says nothing.
@@ -109,7 +152,7 @@ public final class Database {
   /** {@code user@host:port/database}, with commas between several hosts. */
   @Override
   public String toString() {
-    return describe(properties);
+    return properties.isEmpty() ? "the data source" : describe(properties);
   }
 
   private static String describe(Map<String, String> properties) {

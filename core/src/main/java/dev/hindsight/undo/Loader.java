@@ -1,6 +1,7 @@
 package dev.hindsight.undo;
 
 import dev.hindsight.catalog.Lsn;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 
@@ -133,7 +134,7 @@ final class Loader {
       var found =
           round > ROUNDS ? matching(changeTable, "true") : touching(sheet, fresh, usesIndex);
       fresh = "id > %s and had and has and %s".formatted(lastId(), sheet.changesIdentity());
-      loaded +=
+      long added =
           sheet.edit(
               """
               with found as (
@@ -151,6 +152,10 @@ final class Loader {
                       changeTable,
                       sheet.table,
                       changes("gathered", "false", true, true)));
+      if (added == 0) {
+        break;
+      }
+      loaded += added;
       joinMoves(sheet);
       if (round > ROUNDS
           || !scratch.exists("select from %s where %s".formatted(sheet.table, fresh))) {
@@ -177,28 +182,41 @@ final class Loader {
     // The default collation gives way to the one that the index has.
     Function<Column, String> cast =
         column -> usesIndex && !column.collation().isEmpty() ? "::text collate \"default\"" : "";
+    var names = String.join(", ", source.identityNames(""));
+    var sides = new ArrayList<String>();
+    if (sheet.totals().all() > sheet.totals().of(Action.DELETE)) {
+      sides.add(
+          "%s from %s where had"
+              .formatted(
+                  String.join(
+                      ", ", source.identify(column -> column.before() + cast.apply(column))),
+                  sheet.table));
+    }
+    if (sheet.totals().all() > sheet.totals().of(Action.INSERT)) {
+      sides.add(
+          "%s from %s where has"
+              .formatted(
+                  String.join(", ", source.identify(column -> column.after() + cast.apply(column))),
+                  sheet.table));
+    }
     var identities =
-        "(select %s from %s where had and %s union %s select %s from %2$s where has and %3$s) wanted(%s)"
-            .formatted(
-                String.join(", ", source.identify(column -> column.before() + cast.apply(column))),
-                sheet.table,
-                rows,
-                usesIndex ? "" : "all",
-                String.join(", ", source.identify(column -> column.after() + cast.apply(column))),
-                String.join(", ", source.identityNames("")));
+        "(%s) wanted(%s)"
+            .formatted(Sql.union(sides, side -> "select " + side + " and " + rows), names);
     var wanted = source.identityNames("wanted.");
     if (usesIndex) {
       var stored = source.identify(column -> "keyed." + column.versions().get(0));
       return matching(
-          "%s, lateral (select * from %s keyed where %s offset 0)"
+          "(select distinct * from %s) wanted, lateral (select * from %s keyed where %s offset 0)"
               .formatted(identities, changeTable, source.sameIdentity(stored, wanted)),
           "true");
     }
-    var stored = source.identify(column -> column.fromHistory("change"));
+    // The sheet is narrowed first, since it is mostly the larger.
+    var isSame =
+        source.sameIdentity(source.identify(column -> column.fromHistory("change")), wanted);
     return matching(
         changeTable,
-        "exists (select from %s where %s)"
-            .formatted(identities, source.sameIdentity(stored, wanted)));
+        "exists (select from (select * from %s where exists (%s) offset 0) wanted where %s)"
+            .formatted(identities, matching(changeTable, isSame), isSame));
   }
 
   private String matching(String from, String condition) {

@@ -47,7 +47,10 @@ final class Scratch {
     return isKept;
   }
 
-  /** Reads values that history holds as text under the settings in which they were written. */
+  /**
+   * Reads history under the settings in which its text was written. Statistics know nothing of
+   * recent changes, so the planner must not count on there being few.
+   */
   <T> T asCaptured(Supplier<T> work) {
     var restore =
         session
@@ -55,7 +58,7 @@ final class Scratch {
                 """
                 select pg_catalog.string_agg(pg_catalog.format('set local %s = %L', name, own), '; ')
                 from (values ('intervalstyle', 'postgres'), ('lc_monetary', 'C'), ('xmloption', 'content'),
-                             ('array_nulls', 'on')) wanted(name, value),
+                             ('array_nulls', 'on'), ('enable_nestloop', 'off')) wanted(name, value),
                      lateral (select current_setting(name) as own offset 0) saved
                 where set_config(name, value, own is not null) is not null
                 """)

@@ -1,0 +1,187 @@
+package dev.hindsight.feed;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.hindsight.Hindsight;
+import dev.hindsight.database.Database;
+import dev.hindsight.testing.Postgres;
+import dev.hindsight.testing.TestDatabase;
+import dev.hindsight.undo.Request;
+import dev.hindsight.undo.Selection;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import javax.tools.ToolProvider;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.postgresql.ds.PGSimpleDataSource;
+
+@ExtendWith(Postgres.class)
+class JavaApiTest {
+  private static final String ORDERS =
+      "create table orders (id bigint primary key, total numeric(8, 2))";
+
+  /** What stands around each example of the manual. */
+  private static final String FRAME =
+      """
+      import dev.hindsight.*;
+      import dev.hindsight.feed.*;
+      import dev.hindsight.undo.*;
+      import java.time.Duration;
+      import java.util.List;
+      import org.flywaydb.core.Flyway;
+
+      public record Example(javax.sql.DataSource dataSource, String migrations, dev.hindsight.testing.Client client, List<String> lines)
+          implements java.util.concurrent.Callable<List<String>> {
+        void execute(String... statements) { client.execute(statements); }
+        void print(String line) { lines.add(line); }
+        public List<String> call() throws Exception {
+          %s
+          return lines;
+        }
+      }
+      """;
+
+  private static String manual() throws IOException {
+    return Files.readString(Path.of("../docs/java.md"));
+  }
+
+  static Stream<Arguments> examples() throws IOException {
+    var examples =
+        Pattern.compile("(?s)```java\n(.*?)```\n\n```text\n(.*?)```")
+            .matcher(manual())
+            .results()
+            .map(found -> Arguments.of(found.group(2), found.group(1)))
+            .toList();
+    assertThat(examples).hasSize(manual().split("```java", -1).length - 1);
+    return examples.stream();
+  }
+
+  private static PGSimpleDataSource dataSource(TestDatabase db) {
+    var url = URI.create(db.url());
+    var source = new PGSimpleDataSource();
+    source.setUrl(
+        "jdbc:postgresql://%s:%s%s".formatted(url.getHost(), url.getPort(), url.getPath()));
+    source.setUser("postgres");
+    source.setPassword(url.getUserInfo().substring("postgres:".length()));
+    return source;
+  }
+
+  @ParameterizedTest
+  @MethodSource("examples")
+  void eachExampleOfTheManualCompilesAndPrintsWhatItSays(
+      String output, String code, TestDatabase db, @TempDir Path folder) throws Exception {
+    if (!code.contains("Flyway")) {
+      db.execute(ORDERS);
+    }
+    for (var migration :
+        Pattern.compile("(?s)```sql\n-- db/migration/(\\S+)\n(.*?)```")
+            .matcher(manual())
+            .results()
+            .toList()) {
+      Files.writeString(folder.resolve(migration.group(1)), migration.group(2));
+    }
+    var source = Files.writeString(folder.resolve("Example.java"), FRAME.formatted(code));
+    assertThat(
+            ToolProvider.getSystemJavaCompiler()
+                .run(
+                    null,
+                    null,
+                    null,
+                    "-proc:none",
+                    "-cp",
+                    System.getProperty("java.class.path"),
+                    source.toString()))
+        .isZero();
+
+    var lines = new ArrayList<String>();
+    try (var loader = new URLClassLoader(new URL[] {folder.toUri().toURL()})) {
+      ((Callable<?>)
+              loader
+                  .loadClass("Example")
+                  .getConstructors()[0]
+                  .newInstance(dataSource(db), "filesystem:" + folder, db, lines))
+          .call();
+    }
+    assertThat(lines).isEqualTo(output.lines().toList());
+  }
+
+  @Test
+  void aPoolServesTheCallsAndKeepsItsSettings(TestDatabase db) throws Exception {
+    db.execute(ORDERS);
+    try (var pool = new HikariDataSource()) {
+      pool.setDataSource(dataSource(db));
+      pool.setAutoCommit(false);
+      pool.setMaximumPoolSize(2);
+      var poolOnly = Hindsight.open(pool);
+      poolOnly.enable("orders");
+      assertThatThrownBy(poolOnly::startCapture).hasMessageContaining("pass the server's URL");
+      assertThatThrownBy(poolOnly::awaitCapture).hasMessageContaining("no capture job is running");
+
+      try (var hindsight = Hindsight.open(pool, db.url())) {
+        var end = hindsight.startCapture();
+        var before = hindsight.awaitCapture();
+        db.execute("insert into orders values (1, 1)");
+        db.await("exists (table cdc.public_orders_ct)");
+        assertThat(poolOnly.asOf("orders", before, row -> {})).isZero();
+        poolOnly.apply(Request.of(new Selection.Since(before), "orders"));
+        assertThat(end).isNotDone();
+      }
+      assertThat(db.rows("table orders")).isEmpty();
+      try (var one = Database.of(pool).open();
+          var other = Database.of(pool).open()) {
+        assertThat(
+                Stream.of(one, other)
+                    .map(
+                        session ->
+                            session
+                                .text(
+                                    "select count(*) from pg_settings where source = 'session' and name !~ 'application_name|transaction_'")
+                                .orElseThrow()))
+            .containsOnly("0");
+      }
+    }
+  }
+
+  @Test
+  void aSubscriptionRepeatsWhatIsNotAcknowledgedAndNeverSplitsATransaction(TestDatabase db)
+      throws Exception {
+    db.execute(ORDERS);
+    try (var hindsight = Hindsight.open(db.url())) {
+      hindsight.enable("orders");
+      db.execute(
+          "insert into orders select generate_series(1, 12000)",
+          "insert into orders values (0, 1.5)");
+      var subscription = hindsight.subscribe("billing", "ORDERS");
+
+      assertThat(subscription.poll(Duration.ZERO, change -> {})).isEqualTo(12000);
+      assertThatThrownBy(
+              () -> subscription.poll(Duration.ZERO, change -> change.getLong("nothing")))
+          .hasMessageContaining("Use one of: id, total");
+      subscription.acknowledge();
+      assertThat(subscription.poll(Duration.ZERO, change -> {})).isEqualTo(12000);
+      subscription.acknowledge();
+
+      var kept = new ArrayList<Change>();
+      var restarted = hindsight.subscribe("billing", "orders");
+      assertThatThrownBy(() -> restarted.poll(Duration.ZERO, change -> change.getInt("Total")))
+          .isInstanceOf(ArithmeticException.class);
+      assertThat(restarted.poll(Duration.ZERO, kept::add)).isOne();
+      assertThatThrownBy(() -> kept.get(0).getLong("id")).isInstanceOf(IllegalStateException.class);
+    }
+  }
+}

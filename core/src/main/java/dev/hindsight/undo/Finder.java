@@ -59,6 +59,7 @@ record Finder(Sheet sheet) {
     return Sql.all(
         columns.stream()
             .filter(column -> column.isLogged() && sheet.compared().contains(column))
+            .filter(column -> column.keyPlace() == 0 || !column.isPlain())
             .toList(),
         column ->
             always.contains(column)

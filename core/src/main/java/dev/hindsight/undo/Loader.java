@@ -23,6 +23,10 @@ final class Loader {
   private final List<Column> ignored;
   private final Commits commits;
   private final String changeTable;
+
+  /** A sequence numbers rows in a third of the time that a window function takes. */
+  private final String ids;
+
   private long loaded;
 
   Loader(Scratch scratch, Source source, List<Column> ignored, Commits commits) {
@@ -31,6 +35,7 @@ final class Loader {
     this.ignored = ignored;
     this.commits = commits;
     mask = source.mask();
+    ids = scratch.newName();
     changeTable = source.instance().changeTable();
   }
 
@@ -46,6 +51,8 @@ final class Loader {
         "(select * from %s where %s and %s <> all (array[%s]::bytea[]))"
             .formatted(
                 changeTable, commits.contains(LSN), LSN, Sql.list(source.erasures(), Lsn::literal));
+    scratch.session.script(
+        "create temporary sequence %s minvalue %s cache 10000".formatted(ids, lastId() + 1));
     boolean hasBefore = kinds.updates() + kinds.deletes() > 0;
     boolean hasAfter = kinds.updates() + kinds.inserts() > 0;
     var sheet =
@@ -54,6 +61,7 @@ final class Loader {
             source,
             ignored,
             scratch.create(changes(selected, picked, hasBefore, hasAfter)));
+    scratch.session.script("alter sequence %s owned by %s.id".formatted(ids, sheet.table));
     if (hasBefore != hasAfter) {
       sheet.allAre(hasBefore ? Action.INSERT : Action.DELETE);
     }
@@ -75,7 +83,7 @@ final class Loader {
     var tracked = source.columns(column -> column.isLogged() && !ignored.contains(column));
     var uncertain = source.columns(Column::isUncertain);
     return """
-        select %s + row_number() over () as id, case when %s then 0 end as pick,
+        select nextval('%s'::regclass) as id, case when %s then 0 end as pick,
                case when had and %s then changed & %s end::bit(%s) as unknown, null::bit(%5$s) as touched, null::bigint as mark, *
         from (
           select coalesce(b."__$start_lsn", a."__$start_lsn") as lsn, coalesce(b."__$seqval", a."__$seqval") as seqval,
@@ -84,13 +92,13 @@ final class Loader {
                       when a."__$operation" + b."__$operation" = 3 then %s
                       else %s end::bit(%5$s) as changed,
                  %s
-          from (select * from %s images where "__$operation" in (1, 3)) b
-          %12$s join (select * from %11$s images where "__$operation" in (2, 4)) a
+          from (select * from %s images where %14$s) b
+          %12$s join (select * from %11$s images where %15$s) a
             on %13$s and a."__$start_lsn" = b."__$start_lsn" and a."__$seqval" = b."__$seqval"
         ) changes
         """
         .formatted(
-            lastId(),
+            ids,
             picked,
             !uncertain.isEmpty(),
             mask.where(uncertain, column -> column.isUnknownAt("lsn")),
@@ -110,7 +118,9 @@ final class Loader {
                             column.after())),
             rows,
             hasBefore && hasAfter ? "full" : hasBefore ? "left" : "right",
-            hasBefore && hasAfter);
+            hasBefore && hasAfter,
+            hasAfter ? "\"__$operation\" in (1, 3)" : "true",
+            hasBefore ? "\"__$operation\" in (2, 4)" : "true");
   }
 
   /** All that is stored of a value, in whichever type the column had. */

@@ -20,8 +20,12 @@ final class Scratch {
     this.session = session;
   }
 
+  String newName() {
+    return "pg_temp.hindsight_undo_" + ++tables;
+  }
+
   Table create(String query) {
-    var name = "pg_temp.hindsight_undo_" + ++tables;
+    var name = newName();
     return new Table(
         name, session.update("create temporary table " + name + " on commit drop as " + query));
   }

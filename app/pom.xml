@@ -20,6 +20,11 @@
       <artifactId>hindsight-embedded</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.hindsight</groupId>
+      <artifactId>hindsight-sync</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

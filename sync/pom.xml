@@ -8,11 +8,17 @@
   </parent>
 
   <artifactId>hindsight-sync</artifactId>
+  <description>Warehouse refresh and file export</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.hindsight</groupId>
       <artifactId>hindsight-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.duckdb</groupId>
+      <artifactId>duckdb_jdbc</artifactId>
+      <version>1.5.6.0</version>
     </dependency>
     <dependency>
       <groupId>dev.hindsight</groupId>

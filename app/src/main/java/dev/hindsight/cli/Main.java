@@ -63,6 +63,7 @@ public final class Main {
         .addSubcommand(new UndoCommand(terminal))
         .addSubcommand(new RewindCommand(terminal))
         .addSubcommand(new RedoCommand(terminal))
+        .addSubcommand(new SyncCommand(terminal))
         .addSubcommand(new PauseCommand(terminal))
         .addSubcommand(new ResumeCommand(terminal))
         .addSubcommand(new ForgetCommand(terminal))

@@ -1,0 +1,165 @@
+package dev.hindsight.cli;
+
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.sync.Mode;
+import dev.hindsight.sync.Sync;
+import dev.hindsight.sync.Target;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "sync",
+    description = "Copy tables into DuckDB or PostgreSQL, and from then on only what has changed.",
+    footer = {
+      "  hindsight sync --target warehouse.duckdb",
+      "  hindsight sync orders --target postgresql://etl@localhost/reports --follow",
+      "  hindsight sync customers --target warehouse.duckdb --mode history --target-schema past"
+    })
+final class SyncCommand extends Subcommand implements Callable<Integer> {
+  @Parameters(paramLabel = "TABLE", description = "Written as in SQL. Default: all captured ones.")
+  private List<String> tables = new ArrayList<>();
+
+  @Option(
+      names = "--target",
+      required = true,
+      paramLabel = "URL",
+      description = "A .duckdb file, duckdb:PATH, or a postgresql:// or JDBC URL.")
+  private String target = "";
+
+  @Option(
+      names = "--mode",
+      paramLabel = "MODE",
+      description = "mirror, soft-delete or history. Default: what the table has, else mirror.")
+  private @Nullable String mode;
+
+  @Option(
+      names = "--target-schema",
+      paramLabel = "NAME",
+      description = "Put the tables into this schema, written as in SQL. Default: the source's.")
+  private @Nullable String schema;
+
+  @Option(names = "--reload", description = "Load the tables anew, in place.")
+  private boolean reload;
+
+  @Option(names = "--follow", description = "Go on refreshing until stopped.")
+  private boolean follow;
+
+  @Option(
+      names = "--interval",
+      paramLabel = "SECONDS",
+      description = "The pause between rounds of --follow. Default: 5.")
+  private @Nullable Double interval;
+
+  private @Nullable Progress progress;
+
+  SyncCommand(Terminal terminal) {
+    super(terminal);
+  }
+
+  @Override
+  public Integer call() throws InterruptedException {
+    if (interval != null && !(follow && interval >= 0)) {
+      throw badUsage(follow ? "--interval must be 0 or more" : "--interval needs --follow");
+    }
+    DatabaseOption.refuseUrlsAmong(tables);
+    var typedMode = mode;
+    var typedSchema = schema;
+    var destination = read("--target", () -> Target.parse(target, terminal.environment()));
+    var options =
+        new Sync.Options(
+            tables,
+            typedMode == null ? null : read("--mode", () -> Mode.parse(typedMode)),
+            typedSchema == null ? "" : schemaName(typedSchema),
+            reload);
+    var sync = new Sync(database.resolve(), destination, options, new Notes());
+    try {
+      if (follow) {
+        sync.follow(
+            Duration.ofMillis(interval == null ? 5000 : (long) (interval * 1000)),
+            result -> print(result, destination));
+      } else {
+        print(sync.once(), destination);
+      }
+    } finally {
+      endProgress();
+    }
+    return ExitCode.OK;
+  }
+
+  private <T> T read(String option, Supplier<T> reader) {
+    try {
+      return reader.get();
+    } catch (HindsightException e) {
+      throw badUsage(option + ": " + e.getMessage());
+    }
+  }
+
+  private String schemaName(String typed) {
+    try (var session = database.open()) {
+      return read(
+          "--target-schema",
+          () ->
+              session
+                  .text(
+                      "select parts[1]::name from pg_catalog.parse_ident(?) parts where cardinality(parts) = 1",
+                      typed)
+                  .orElseThrow(() -> badUsage("--target-schema takes one name")));
+    }
+  }
+
+  /** A follower says nothing of a round in which nothing happened. */
+  private void print(Sync.Result result, Target destination) {
+    endProgress();
+    var outcomes =
+        result.outcomes().stream()
+            .filter(one -> !follow || one.rows() > 0 || one.action() != Sync.Action.REFRESHED)
+            .toList();
+    outcomes.forEach(outcome -> terminal.say(outcome.table() + ": " + describe(outcome)));
+    if (!outcomes.isEmpty()) {
+      terminal.say("%s is at %s.".formatted(destination, result.position().lsn()));
+    }
+  }
+
+  private static String describe(Sync.Outcome outcome) {
+    var count = String.format(Locale.ROOT, "%,d", outcome.rows());
+    var plural = outcome.rows() == 1 ? "" : "s";
+    return switch (outcome.action()) {
+      case LOADED -> "loaded %s row%s".formatted(count, plural);
+      case RELOADED -> "reloaded %s row%s (%s)".formatted(count, plural, outcome.reason());
+      case REFRESHED ->
+          outcome.rows() == 0 ? "up to date" : "applied %s change%s".formatted(count, plural);
+    };
+  }
+
+  private void endProgress() {
+    if (progress != null) {
+      progress.close();
+      progress = null;
+    }
+  }
+
+  private final class Notes implements Sync.Listener {
+    @Override
+    public void progress(String stage) {
+      if (progress == null) {
+        progress = new Progress(terminal, false);
+      }
+      progress.report(stage);
+    }
+
+    @Override
+    public void warning(String warning) {
+      endProgress();
+      terminal.warn(warning);
+    }
+  }
+}

@@ -1,0 +1,265 @@
+package dev.hindsight.sync;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.Database;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import dev.hindsight.history.AsOf;
+import dev.hindsight.history.Changes;
+import dev.hindsight.history.Column;
+import dev.hindsight.history.Moment;
+import dev.hindsight.history.Window;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
+
+/**
+ * One table's rows and changes in the source, in the shape that it had when this was made. Each
+ * read fails with {@link SqlState#BREAK} if a migration has been captured since.
+ */
+final class Feed {
+  /** What forget leaves of a key. A real delete has every bit of its mask set. */
+  private static final String IS_MARKER =
+      "(\"__$operation\" = 1 and pg_catalog.bit_count(\"__$update_mask\") = 0)";
+
+  /**
+   * What a window holds.
+   *
+   * @param isExact whether each value from before a change of type can be read in the new type
+   */
+  record Survey(long changes, long markers, boolean isExact) {}
+
+  record Break(Lsn lsn, String reason) {}
+
+  private final Session session;
+  private final Database database;
+  private final Instance instance;
+  private final Runnable catchUp;
+  private final List<Column> shape;
+  private final List<Column> columns;
+  private final String function;
+
+  Feed(Session session, Database database, Instance instance, Runnable catchUp) {
+    this.session = session;
+    this.database = database;
+    this.instance = instance;
+    this.catchUp = catchUp;
+    shape = Column.of(session, instance);
+    columns = shape.stream().filter(Column::isKnown).toList();
+    function = Changes.of(session, instance, false, null).function();
+  }
+
+  Session session() {
+    return session;
+  }
+
+  Instance instance() {
+    return instance;
+  }
+
+  /** The columns as the target would have them. A key is none if the log lacks a part of it. */
+  List<Field> fields(Warehouse warehouse) {
+    boolean hasKey = shape.stream().allMatch(column -> column.isKnown() || column.keyPlace() == 0);
+    return columns.stream()
+        .map(
+            column ->
+                new Field(
+                    column.ordinal(),
+                    column.name(),
+                    warehouse.typeFor(column.storedType()),
+                    hasKey ? column.keyPlace() : 0))
+        .toList();
+  }
+
+  /** The time of the last commit up to the LSN, or the floor if that is later. */
+  String timeAt(Lsn lsn, String floor) {
+    return session
+        .text(
+            """
+            select greatest(?::timestamptz, (select tran_end_time from cdc.lsn_time_mapping
+                                             where start_lsn <= ? order by start_lsn desc limit 1))::text
+            """,
+            floor,
+            lsn.bytes())
+        .orElseThrow();
+  }
+
+  List<Break> breaks(Lsn after, Lsn last) {
+    return session.list(
+        """
+        select start_lsn, reason from cdc.breaks
+        where capture_instance = ? and start_lsn > ? and start_lsn <= ?
+        order by start_lsn
+        """,
+        row -> new Break(Lsn.of(row.getBytes(1)), row.getString(2)),
+        instance.name(),
+        after.bytes(),
+        last.bytes());
+  }
+
+  Lsn before(Lsn lsn) {
+    return session.one(
+        "select sys.fn_cdc_decrement_lsn(?)", row -> Lsn.of(row.getBytes(1)), (Object) lsn.bytes());
+  }
+
+  Survey survey(Window window) {
+    var query =
+        "select count(*), count(*) filter (where %s), count(*) filter (where %s) from %s"
+            .formatted(
+                IS_MARKER,
+                columns.stream().map(Feed::isInexact).collect(joining(" or ")),
+                changes(window));
+    return steadily(
+            () ->
+                session.listPlain(
+                    query, row -> new Survey(row.getLong(1), row.getLong(2), row.getLong(3) == 0)))
+        .get(0);
+  }
+
+  private static String isInexact(Column column) {
+    return "%s is null and pg_catalog.num_nonnulls(%s) > 0"
+        .formatted(column.stored(), String.join(", ", column.versions()));
+  }
+
+  /** Gives the reader a query for the rows at a commit, each followed by these expressions. */
+  long rows(Lsn at, List<String> extras, ToLongFunction<String> reader) {
+    var count = new AtomicLong();
+    new AsOf(session, database, instance, catchUp, null)
+        .readUnordered(
+            new Moment.Commit(at),
+            rows -> {
+              pin();
+              // The rows' snapshot is too old to show what capture has adopted since.
+              try (var other = database.open()) {
+                requireShape(other);
+              }
+              count.set(
+                  reader.applyAsLong(
+                      "select %s%s from (%s) loaded"
+                          .formatted(
+                              Sql.list(columns, Feed::asStored),
+                              extras.stream().map(extra -> ", " + extra).collect(joining()),
+                              rows)));
+            });
+    return count.get();
+  }
+
+  /** The log has a value's output, from which a cast to text can differ. */
+  private static String asStored(Column column) {
+    return column.storedType().equals("text") && !column.sourceCast().matches("::text( .*)?")
+        ? "case when pg_catalog.num_nonnulls(%1$s) = 1 then pg_catalog.format('%%s', %1$s) end"
+            .formatted(column.stored())
+        : column.stored() + "::" + column.storedType();
+  }
+
+  /** Gives the reader a query for the keys that were forgotten while these columns were the key. */
+  long forgotten(Window window, List<Field> key, ToLongFunction<String> reader) {
+    var parts = Sql.list(key, part -> columnOf(part).stored());
+    var query =
+        """
+        select %1$s from %2$s
+        where %3$s and pg_catalog.num_nulls(%1$s) = 0 and pg_catalog.num_nonnulls(%4$s) = %5$s
+        """
+            .formatted(
+                parts, changes(window), IS_MARKER, Sql.list(shape, Column::stored), key.size());
+    return steadily(() -> reader.applyAsLong(query));
+  }
+
+  /**
+   * Gives the reader a query for the state in which the window left each key, or in history mode
+   * each commit did. After the columns come whether the row is gone, since when that held, and
+   * until when. Unlike net changes, it has the rows that came and went within the window.
+   */
+  long states(
+      Window window,
+      Replica replica,
+      String floor,
+      Warehouse warehouse,
+      ToLongFunction<String> reader) {
+    var query =
+        """
+        select %1$s, "__$operation" = 1, "__$since", "__$until"
+        from (
+          select *, lead("__$start_lsn") over states as "__$next", lead("__$since") over states as "__$until"
+          from %2$s
+          left join (select start_lsn as "__$commit", greatest(tran_end_time, %3$s) as "__$since"
+                     from cdc.lsn_time_mapping
+                     where start_lsn between %4$s and %5$s) times on "__$commit" = "__$start_lsn"
+          where not %6$s
+          window states as (partition by %7$s order by "__$start_lsn", "__$seqval", "__$operation")
+        ) folded
+        where "__$next" is null or %8$s
+        """
+            .formatted(
+                // A deleted row's values are sent only if they are kept: they may not fit.
+                Sql.list(
+                    columns,
+                    column ->
+                        column.keyPlace() > 0 || replica.mode() == Mode.SOFT_DELETE
+                            ? column.stored()
+                            : "case when \"__$operation\" <> 1 then " + column.stored() + " end"),
+                changes(window),
+                Sql.time(floor),
+                window.first().literal(),
+                window.last().literal(),
+                IS_MARKER,
+                Sql.list(
+                    replica.key(),
+                    part ->
+                        warehouse.holdsText(part)
+                            ? "pg_catalog.format('%%s', %s) collate \"C\""
+                                .formatted(columnOf(part).stored())
+                            : columnOf(part).stored()),
+                replica.mode() == Mode.HISTORY ? "\"__$next\" <> \"__$start_lsn\"" : "false");
+    return steadily(
+        () -> {
+          // The times are behind a barrier, so a loop would read them all for each change.
+          session.script("set local enable_nestloop = off");
+          return reader.applyAsLong(query);
+        });
+  }
+
+  private Column columnOf(Field field) {
+    return columns.stream()
+        .filter(column -> column.ordinal() == field.ordinal())
+        .findFirst()
+        .orElseThrow();
+  }
+
+  private String changes(Window window) {
+    return "%s(%s, %s, 'all') changes"
+        .formatted(function, window.first().literal(), window.last().literal());
+  }
+
+  /** Holds the change table's columns still during the read. */
+  private <T> T steadily(Supplier<T> read) {
+    return session.inTransaction(
+        () -> {
+          session.script(
+              "set transaction isolation level read committed; select from %s limit 0"
+                  .formatted(instance.changeTable()));
+          pin();
+          requireShape(session);
+          return read.get();
+        });
+  }
+
+  private void pin() {
+    Outflow.pin(session);
+    session.script("set local search_path = pg_catalog, pg_temp; set local lc_monetary = 'C'");
+  }
+
+  private void requireShape(Session reader) {
+    if (!Column.of(reader, instance).equals(shape)) {
+      throw new HindsightException(
+          SqlState.BREAK,
+          "the table was altered while it was being read",
+          "Run again once the migrations are over.");
+    }
+  }
+}

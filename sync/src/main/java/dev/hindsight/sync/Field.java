@@ -1,0 +1,32 @@
+package dev.hindsight.sync;
+
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * A column of a target table.
+ *
+ * @param ordinal the captured column's identity, or 0 for one of sync's own
+ * @param type as the target spells it
+ * @param keyPlace its place in the key from 1, or 0
+ */
+record Field(int ordinal, String name, String type, int keyPlace) {
+  static Field own(String name, String type) {
+    return new Field(0, name, type, 0);
+  }
+
+  static List<Field> keyOf(List<Field> fields) {
+    return fields.stream()
+        .filter(field -> field.keyPlace() > 0)
+        .sorted(Comparator.comparingInt(Field::keyPlace))
+        .toList();
+  }
+
+  String quoted() {
+    return Sql.name(name);
+  }
+
+  String definition() {
+    return quoted() + " " + type;
+  }
+}

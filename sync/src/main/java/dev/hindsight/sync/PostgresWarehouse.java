@@ -1,0 +1,173 @@
+package dev.hindsight.sync;
+
+import dev.hindsight.catalog.Table;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.function.LongConsumer;
+import java.util.stream.Collectors;
+import org.postgresql.copy.PGCopyOutputStream;
+
+/** A PostgreSQL target. Rows travel in binary, in the built-in types of the change tables. */
+record PostgresWarehouse(Session session) implements Warehouse {
+  private static final int BUFFER_BYTES = 1 << 16;
+
+  @Override
+  public void begin() {
+    // The commit has to be durable before the source is told that it may clean up.
+    session.script(
+        """
+        set transaction isolation level read committed;
+        select pg_catalog.set_config('synchronous_commit', 'local', true)
+        where pg_catalog.current_setting('synchronous_commit') = 'off';
+        select pg_catalog.pg_advisory_xact_lock(pg_catalog.hashtextextended('hindsight sync', 0));
+        set local lock_timeout = '10s'
+        """);
+    Outflow.pin(session);
+  }
+
+  @Override
+  public String qualified(Table table) {
+    return Sql.name(table.schema()) + "." + Sql.name(table.name());
+  }
+
+  @Override
+  public String fold(String name) {
+    return name;
+  }
+
+  @Override
+  public String typeFor(String storedType) {
+    return storedType;
+  }
+
+  @Override
+  public boolean holdsText(Field field) {
+    return field.type().equals("text");
+  }
+
+  @Override
+  public Map<String, String> columnsOf(Table table) {
+    return session
+        .list(
+            """
+            select attname, coalesce(pg_catalog.col_description(attrelid, attnum), '')
+            from pg_catalog.pg_attribute
+            where attrelid = pg_catalog.to_regclass(?) and not attisdropped
+            """,
+            row -> Map.entry(row.getString(1), row.getString(2)),
+            qualified(table))
+        .stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
+
+  @Override
+  public void createSchema(String schema) {
+    // IF NOT EXISTS would ask for the right to create one even where it is there.
+    if (session.test("select pg_catalog.to_regnamespace(?) is null", Sql.name(schema))) {
+      session.script("create schema " + Sql.name(schema));
+    }
+  }
+
+  @Override
+  public boolean converts(Table table, Field field, String type) {
+    session.script("savepoint trial");
+    try {
+      return session.number(
+              "select count(*) from %s where %s::%s::%s::text is distinct from %2$s::text"
+                  .formatted(qualified(table), field.quoted(), type, field.type()))
+          == 0;
+    } catch (HindsightException e) {
+      // A value is refused, or there is no such cast.
+      if (!e.sqlState().matches("22...|42846|0A000")) {
+        throw e;
+      }
+      session.script("rollback to trial");
+      return false;
+    }
+  }
+
+  @Override
+  public void retype(Table table, Field field, String values) {
+    DependentViews.around(
+        session,
+        qualified(table),
+        field.name(),
+        () ->
+            session.script(
+                "alter table %s alter %s type %s using %s"
+                    .formatted(qualified(table), field.quoted(), field.type(), values)));
+  }
+
+  @Override
+  public void addKey(Replica replica) {
+    if (!replica.key().isEmpty()) {
+      session.script(
+          (replica.mode().keepsPast() ? "create index on " : "alter table ")
+              + qualified(replica.table())
+              + (replica.mode().keepsPast() ? " (" : " add primary key (")
+              + Sql.list(replica.key(), Field::quoted)
+              + ")");
+    }
+  }
+
+  @Override
+  public void dropKey(Replica replica) {
+    if (replica.mode().keepsPast() || replica.key().isEmpty()) {
+      return;
+    }
+    var table = qualified(replica.table());
+    session
+        .text(
+            "select conname from pg_catalog.pg_constraint where conrelid = ?::regclass and contype = 'p'",
+            table)
+        .ifPresent(
+            key ->
+                session.script(
+                    "alter table %s drop constraint %s".formatted(table, Sql.name(key))));
+    session.script(
+        "alter table %s %s"
+            .formatted(
+                table,
+                Sql.list(replica.key(), part -> "alter " + part.quoted() + " drop not null")));
+  }
+
+  @Override
+  public long load(
+      Session source, String query, String table, List<Field> fields, LongConsumer progress) {
+    var sql =
+        "copy %s (%s) from stdin (format binary)".formatted(table, Sql.list(fields, Field::quoted));
+    long rows =
+        session.driver(
+            connection -> {
+              var copy = new PGCopyOutputStream(connection, sql, BUFFER_BYTES);
+              try {
+                Outflow.copy(source, query, "format binary", copy::write, progress);
+                return copy.endCopy();
+              } catch (UncheckedIOException e) {
+                throw lost(e);
+              } finally {
+                // A rollback would wait for the end of the COPY.
+                if (copy.isActive()) {
+                  session.abort();
+                }
+              }
+            });
+    // Without statistics, a join with a few keys might read the whole table.
+    session.script("analyze " + table);
+    return rows;
+  }
+
+  private static HindsightException lost(UncheckedIOException cause) {
+    return new HindsightException(
+        SqlState.CONNECTION_FAILURE, "the connection to the target was lost", null, cause);
+  }
+
+  @Override
+  public void close() {
+    session.close();
+  }
+}

@@ -1,0 +1,50 @@
+package dev.hindsight.sync;
+
+import dev.hindsight.catalog.Table;
+import dev.hindsight.feed.Position;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A target table, and what it is a copy of.
+ *
+ * @param chosenSchema the schema that the user asked for, or empty for the source's
+ * @param position the last commit that it reflects
+ * @param time that commit's time in ISO style; it never goes back
+ */
+record Replica(
+    Table table,
+    String chosenSchema,
+    int instanceId,
+    Mode mode,
+    List<Field> fields,
+    Position position,
+    String time) {
+  List<Field> key() {
+    return Field.keyOf(fields);
+  }
+
+  List<Integer> keyOrdinals() {
+    return key().stream().map(Field::ordinal).toList();
+  }
+
+  /** The same with another instance's ordinals, for which only names can say what belongs where. */
+  Replica matchedByName(Replica other) {
+    var matched = new ArrayList<Field>();
+    for (var field : fields) {
+      int ordinal =
+          other.fields().stream()
+              .filter(namesake -> namesake.name().equals(field.name()))
+              .map(Field::ordinal)
+              .findFirst()
+              .orElse(-field.ordinal());
+      matched.add(new Field(ordinal, field.name(), field.type(), field.keyPlace()));
+    }
+    return new Replica(table, chosenSchema, instanceId, mode, matched, position, time);
+  }
+
+  /** Its name for people. */
+  String title() {
+    return table.schema() + "." + table.name();
+  }
+}

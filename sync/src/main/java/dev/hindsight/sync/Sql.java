@@ -1,0 +1,24 @@
+package dev.hindsight.sync;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.List;
+import java.util.function.Function;
+
+/** Spellings that PostgreSQL and DuckDB share. */
+final class Sql {
+  private Sql() {}
+
+  static String name(String name) {
+    return '"' + name.replace("\"", "\"\"") + '"';
+  }
+
+  static <T> String list(List<T> items, Function<T, String> item) {
+    return items.stream().map(item).collect(joining(", "));
+  }
+
+  /** An expression for a time that a database wrote in ISO style. */
+  static String time(String iso) {
+    return "'" + iso.replace("'", "''") + "'::timestamptz";
+  }
+}

@@ -1,0 +1,50 @@
+package dev.hindsight.sync;
+
+import dev.hindsight.catalog.Table;
+import dev.hindsight.database.Session;
+import java.util.List;
+import java.util.Map;
+import java.util.function.LongConsumer;
+
+/** An open target, and all that PostgreSQL and DuckDB do differently. */
+interface Warehouse extends AutoCloseable {
+  Session session();
+
+  /** Starts a transaction's work: pins its settings, and shuts out other syncs until it ends. */
+  void begin();
+
+  /** The table's name, quoted for SQL. */
+  String qualified(Table table);
+
+  /** What is left of a name when the target compares it with others. */
+  String fold(String name);
+
+  /** The type that holds the values of a change table's type. */
+  String typeFor(String storedType);
+
+  /** Whether the field holds its values' text, so that 1.0 and 1.00 are different keys. */
+  boolean holdsText(Field field);
+
+  /** Each column's name and comment. It is empty only if nothing has the table's name. */
+  Map<String, String> columnsOf(Table table);
+
+  void createSchema(String schema);
+
+  /** Whether every value in the column survives a cast to the type and back. */
+  boolean converts(Table table, Field field, String type);
+
+  /** Gives the column the field's type, and these values. */
+  void retype(Table table, Field field, String values);
+
+  /** Makes rows quick to find by key. */
+  void addKey(Replica replica);
+
+  /** Lifts what {@link #addKey} demands of the rows. */
+  void dropKey(Replica replica);
+
+  /** Appends the rows of a query on the source, and returns their number. */
+  long load(Session source, String query, String table, List<Field> fields, LongConsumer progress);
+
+  @Override
+  void close();
+}

@@ -1,0 +1,137 @@
+package dev.hindsight.sync;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hindsight.capture.Gaps;
+import dev.hindsight.database.Database;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.testing.Cluster;
+import dev.hindsight.testing.Postgres;
+import dev.hindsight.testing.TestDatabase;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+@ExtendWith(Postgres.class)
+class FailuresTest {
+  private static final String ITEM =
+      "create table item (id integer primary key, name text, price numeric(6,2));"
+          + "insert into item values (1, 'a', 1)";
+
+  @TempDir Path folder;
+
+  private static void assertRefused(Setup.Side side, String table, String... words) {
+    var before = side.state(table);
+    assertThatThrownBy(side::sync)
+        .isInstanceOf(HindsightException.class)
+        .hasMessageContainingAll(words);
+    assertThat(side.state(table)).isEqualTo(before);
+  }
+
+  @Test
+  void aValueThatTheTargetCannotHoldChangesNoTable(TestDatabase db) {
+    var setup = new Setup(db, folder, "create table first (id integer primary key)", ITEM);
+    var latin =
+        new Setup.Side(db, db.sibling("template template0 encoding 'LATIN1' locale 'C'").url());
+    setup.duck.sync();
+    latin.sync();
+    db.execute("insert into first values (1); update item set name = '😀', price = 'NaN'");
+
+    assertRefused(setup.duck, "public.first", "public.item", "column price", "NaN", "unchanged");
+    assertRefused(latin, "public.first", "public.item", "LATIN1", "Correct the value");
+
+    db.execute("delete from item");
+    for (var side : new Setup.Side[] {setup.duck, latin}) {
+      side.sync();
+      assertThat(
+              side.rows("select count(*) from public.item union all select id from public.first"))
+          .containsExactly("0", "1");
+    }
+  }
+
+  @Test
+  void aTableThatSyncDidNotCreateIsLeftAlone(TestDatabase db) {
+    var setup = new Setup(db, folder, ITEM);
+    for (var side : setup.sides) {
+      side.sync();
+      side.execute(
+          "create table public.mine as select * from public.item; drop table public.item;"
+              + "alter table public.mine rename to item");
+      assertRefused(side, "public.item", "did not create", "--target-schema");
+
+      side.execute("drop table public.item");
+      assertThat(side.sync()).singleElement().matches(one -> one.action() == Sync.Action.LOADED);
+      assertThatThrownBy(() -> side.sync(Mode.HISTORY, "", false))
+          .hasMessageContaining("is in mirror mode");
+    }
+    assertThatThrownBy(new Setup.Side(db, db.url())::sync).hasMessageContaining("did not create");
+    assertThat(db.value("select count(*) from cdc.consumers")).isEqualTo("2");
+  }
+
+  @Test
+  void aPositionFromAnotherDatabaseOrBeforeTheHistoryNeedsAReload(TestDatabase db) {
+    var setup = new Setup(db, folder, ITEM);
+    var other = db.sibling("");
+    Setup.capture(other, ITEM, "update item set name = 'other'");
+    for (var side : setup.sides) {
+      side.sync(Mode.HISTORY, "", false);
+      assertRefused(
+          new Setup.Side(other, side.url()), "public.item", "another database", "--reload");
+    }
+
+    db.execute(
+        "update item set name = 'b'",
+        "call sys.sp_cdc_disable_table('public', 'item', 'all')",
+        "alter table item drop price",
+        "call sys.sp_cdc_enable_table('public', 'item')");
+    for (var side : setup.sides) {
+      assertRefused(side, "public.item", "another capture instance", "--reload");
+      side.sync(null, "", true);
+      assertThat(side.rows("select name, price from public.item order by _valid_from"))
+          .containsExactly("a|1.00", "b|null");
+    }
+
+    db.execute(
+        "update item set name = 'c'",
+        "update item set name = 'd'",
+        "call sys.sp_cdc_scan()",
+        "call sys.sp_cdc_cleanup_change_table('public_item', sys.fn_cdc_get_max_lsn())");
+    for (var side : setup.sides) {
+      assertRefused(side, "public.item", "fallen behind", "--reload");
+      side.sync(null, "", true);
+      assertThat(side.sync()).allMatch(one -> one.rows() == 0);
+      assertThat(side.rows("select name from public.item order by _valid_from"))
+          .containsExactly("a", "b", "d");
+    }
+  }
+
+  @Test
+  void aPositionOnALostTimelineIsRefused() throws Exception {
+    try (var primary = new Cluster(Map.of())) {
+      var db = primary.connect();
+      Setup.capture(db, ITEM);
+      var file = folder.resolve("w.duckdb").toString();
+      var side = new Setup.Side(db, file);
+      side.sync();
+      // This standby never receives anything.
+      try (var standby = primary.standby(folder, "primary_conninfo = ''")) {
+        db.execute("update item set name = 'lost'");
+        side.sync();
+        var promoted = standby.connect();
+        promoted.execute("select pg_promote()");
+        try (var session = Database.of(promoted.url()).open()) {
+          Gaps.resume(session);
+        }
+        var failedOver = new Setup.Side(promoted, file);
+
+        assertRefused(failedOver, "public.item", "timeline", "--reload");
+
+        failedOver.sync(null, "", true);
+        assertThat(failedOver.rows("select name from public.item")).containsExactly("a");
+      }
+    }
+  }
+}

@@ -1,0 +1,186 @@
+package dev.hindsight.sync;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hindsight.testing.Postgres;
+import dev.hindsight.testing.TestDatabase;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+@ExtendWith(Postgres.class)
+class ModesTest {
+  @TempDir Path folder;
+
+  @Test
+  void eachModeKeepsWhatItPromisesUntilARowIsForgotten(TestDatabase db) {
+    var setup =
+        new Setup(
+            db,
+            folder,
+            "create table item (id numeric primary key, name text unique)",
+            "insert into item values (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd')");
+    assertThat(setup.syncAll())
+        .allMatch(one -> one.action() == Sync.Action.LOADED && one.rows() == 4);
+    setup.postgres.execute("create unique index on mirror.item (name)");
+    db.execute(
+        "update item set name = 'x' where id = 1; update item set name = 'a' where id = 2;"
+            + "update item set name = 'b' where id = 1",
+        "update item set id = 3.0 where id = 3",
+        "update item set id = 5 where id = 4",
+        "insert into item values (6, 'brief')",
+        "delete from item where id = 6");
+
+    assertThat(setup.syncAll()).allMatch(one -> one.action() == Sync.Action.REFRESHED);
+
+    var swapped =
+        db.value(
+            "select (extract(epoch from min(commit_time)) * 1000000)::bigint from cdc.transactions");
+    for (var side : setup.sides) {
+      assertThat(side.rows("select id, name from mirror.item order by 1"))
+          .containsExactly("1|b", "2|a", "3.0|c", "5|d");
+      assertThat(
+              side.rows(
+                  "select id, name from soft.item where _deleted_at is not null and name <> 'c' order by 1"))
+          .containsExactly("4|d", "6|brief");
+      assertThat(side.rows("select id, name, (_valid_to is null)::text from history.item"))
+          .containsExactlyInAnyOrder(
+              "1|a|false",
+              "1|b|true",
+              "2|b|false",
+              "2|a|true",
+              "3|c|false",
+              "3.0|c|true",
+              "4|d|false",
+              "5|d|true",
+              "6|brief|false");
+      var micros = side.isDuck() ? "epoch_us(%s)" : "(extract(epoch from %s) * 1000000)::bigint";
+      assertThat(
+              side.rows(
+                  "select %s from history.item where id::text = '1'"
+                      .formatted(micros.formatted("coalesce(_valid_to, _valid_from)"))))
+          .containsExactly(swapped, swapped);
+    }
+
+    setup.forget("item", "id in (1, 6)");
+    setup.syncAll();
+    for (var side : setup.sides) {
+      for (var mode : Mode.values()) {
+        assertThat(
+                side.rows(
+                    "select id, name from %s.item where id::text in ('1', '6')"
+                        .formatted(Setup.schemaOf(mode))))
+            .containsExactly("1|b");
+      }
+    }
+    assertThat(db.rows("select has_fallen_behind or acknowledged_at is null from cdc.consumers"))
+        .hasSize(6)
+        .containsOnly("f");
+  }
+
+  @Test
+  void aBreakReloadsInPlaceAndKeepsTheVersionsAroundIt(TestDatabase db) {
+    var setup =
+        new Setup(
+            db,
+            folder,
+            "create table item (id integer primary key, price integer)",
+            "insert into item values (1, 0), (2, 2), (3, 3), (4, 4)",
+            "create table note (body text)",
+            "insert into note values ('a'), ('a'), (null), ('NULL'), ('b')");
+    setup.syncAll();
+    setup.sides.forEach(side -> side.execute("create view report as select * from mirror.item"));
+    var reader = db.createRole("");
+    setup.postgres.execute(
+        """
+        create view total with (security_barrier) as select sum(price) from report;
+        comment on view total is 'All of it';
+        grant select on total to %1$s;
+        alter default privileges grant select on tables to %1$s
+        """
+            .formatted(reader));
+    db.execute(
+        "update item set price = 5 where id = 2",
+        "delete from item where id in (3, 4)",
+        "alter table item alter price type bigint using price * 100",
+        "update item set price = 7 where id = 2",
+        "delete from note where ctid = (select min(ctid) from note where body = 'a') or body is null");
+    setup.forget("item", "id = 4");
+
+    assertThat(setup.syncAll()).allMatch(one -> one.action() == Sync.Action.RELOADED);
+
+    for (var side : setup.sides) {
+      assertThat(side.rows("select id, price from report order by 1"))
+          .containsExactly("1|0", "2|7");
+      assertThat(
+              side.rows("select id, price, (_deleted_at is null)::text from soft.item order by 1"))
+          .containsExactly("1|0|true", "2|7|true", "3|3|false");
+      assertThat(side.rows("select id, price from history.item order by id, _valid_from"))
+          .containsExactly("1|0", "2|2", "2|5", "2|500", "2|7", "3|3");
+      for (var mode : Mode.values()) {
+        assertThat(side.rows("select body from %s.note".formatted(Setup.schemaOf(mode))))
+            .containsExactlyInAnyOrder("a", "NULL", "b");
+      }
+    }
+    assertThat(
+            setup.postgres.rows(
+                """
+                select (table total), obj_description(oid), reloptions,
+                       has_table_privilege('%1$s', oid, 'select'), has_table_privilege('%1$s', 'report', 'select')
+                from pg_class where relname = 'total'
+                """
+                    .formatted(reader)))
+        .containsExactly("7|All of it|{security_barrier=true}|t|f");
+    assertThat(setup.duck.sync(null, "history", false)).allMatch(one -> one.rows() == 0);
+  }
+
+  @Test
+  void columnsAreFollowedByIdentity(TestDatabase db) {
+    var setup =
+        new Setup(
+            db,
+            folder,
+            "create table item (id integer primary key, a varchar(3), b text, gone text, n numeric(4,1))",
+            "insert into item values (1, 'a', 'b', 'old', 1.5), (2, 'a2', 'b2', 'old', 2)");
+    setup.syncAll();
+    db.execute(
+        "update item set b = 'b3' where id = 2",
+        "alter table item rename a to t; alter table item rename b to a; alter table item rename t to b",
+        "alter table item alter b type varchar(9), alter n type numeric(9,1), drop gone",
+        "alter table item add gone integer, add \"rowid 100%s\" text",
+        "insert into item values (3, 'long one', 'x', 12345.5, 9, 'r')",
+        "alter table item rename to article");
+
+    assertThat(setup.syncAll()).allMatch(one -> one.action() == Sync.Action.REFRESHED);
+
+    var columns = "select id, a, b, n, gone, \"rowid 100%s\" from ";
+    var expected = db.rows(columns + "article order by id");
+    for (var side : setup.sides) {
+      assertThat(side.rows(columns + "mirror.item order by id")).isEqualTo(expected);
+      assertThat(side.rows(columns + "soft.item order by id")).isEqualTo(expected);
+      assertThat(side.rows(columns + "history.item where _valid_to is null order by id"))
+          .isEqualTo(expected);
+      assertThat(side.rows("select gone_old1 from history.item where id = 1"))
+          .containsExactly("old");
+    }
+
+    db.execute(
+        "alter table article alter a type integer using length(a)",
+        "alter table article drop constraint item_pkey, add primary key (b), alter id drop not null",
+        "update article set id = null where id = 1");
+    assertThat(setup.syncAll()).allMatch(one -> one.action() == Sync.Action.RELOADED);
+    db.execute("update article set id = 8 where b = 'a2'");
+    assertThat(setup.syncAll()).allMatch(one -> one.action() == Sync.Action.REFRESHED);
+
+    expected = db.rows(columns + "article order by b");
+    for (var side : setup.sides) {
+      assertThat(side.rows(columns + "mirror.item order by b")).isEqualTo(expected);
+      assertThat(side.rows(columns + "soft.item order by b")).isEqualTo(expected);
+      assertThat(side.rows(columns + "history.item where _valid_to is null order by b"))
+          .isEqualTo(expected);
+      assertThat(side.rows("select a_old1 from history.item where id = 2 order by _valid_from"))
+          .containsExactly("b2", "b3", "null");
+    }
+  }
+}

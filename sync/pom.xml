@@ -21,6 +21,11 @@
       <version>1.5.6.0</version>
     </dependency>
     <dependency>
+      <groupId>org.dhatim</groupId>
+      <artifactId>fastexcel</artifactId>
+      <version>0.20.2</version>
+    </dependency>
+    <dependency>
       <groupId>dev.hindsight</groupId>
       <artifactId>hindsight-testing</artifactId>
     </dependency>

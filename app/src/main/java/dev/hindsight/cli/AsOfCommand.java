@@ -11,9 +11,9 @@ import picocli.CommandLine.Option;
     description = "Print a table's rows as they were at a moment.",
     footer = {
       "  hindsight as-of orders --at '10m ago' --where 'customer_id = 7'",
-      "  hindsight as-of orders --at 'yesterday 6pm' --format csv > orders.csv"
+      "  hindsight as-of orders --at 'yesterday 6pm' --output orders.parquet"
     })
-final class AsOfCommand extends ReadingCommand implements Runnable {
+final class AsOfCommand extends ExportingCommand implements Runnable {
   @Mixin private final InstanceChoice choice = new InstanceChoice();
 
   @Option(
@@ -32,11 +32,12 @@ final class AsOfCommand extends ReadingCommand implements Runnable {
 
   @Override
   public void run() {
+    var output = output();
     var moment = pastMoment("--at", at);
     try (var session = database.open()) {
-      var printer = new RowPrinter(session, terminal, format);
+      var printer = output.on(session);
       new AsOf(session, database.resolve(), choice.resolve(session), this::catchUp, where)
-          .read(moment, printer::print);
+          .read(moment, printer);
     }
   }
 }

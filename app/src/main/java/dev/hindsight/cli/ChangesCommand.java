@@ -16,10 +16,10 @@ import picocli.CommandLine.Option;
     description = "Print a table's changes after one moment, up to and including another.",
     footer = {
       "  hindsight changes orders --from '10m ago' --where 'customer_id = 7'",
-      "  hindsight changes orders --net --from 'yesterday 9am' --format csv",
+      "  hindsight changes orders --net --from 'yesterday 9am' --output changes.xlsx",
       "  hindsight changes orders --from now --follow --format jsonl"
     })
-final class ChangesCommand extends ReadingCommand implements Callable<Integer> {
+final class ChangesCommand extends ExportingCommand implements Callable<Integer> {
   @Mixin private final InstanceChoice choice = new InstanceChoice();
 
   @Option(names = "--net", description = "One row for each key: what the changes add up to.")
@@ -46,7 +46,11 @@ final class ChangesCommand extends ReadingCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InterruptedException {
-    if (follow && (to != null || format == Format.JSON)) {
+    var output = output();
+    if (follow && output.export() != null) {
+      throw badUsage("--follow never completes a file, so redirect its output instead of --output");
+    }
+    if (follow && (to != null || output.kind() == Output.Kind.JSON)) {
       throw badUsage(
           to != null ? "--follow has no end, so leave out --to" : "--follow needs jsonl, not json");
     }
@@ -56,10 +60,10 @@ final class ChangesCommand extends ReadingCommand implements Callable<Integer> {
       var instance = choice.resolve(session);
       boolean canCatchUp = tryToCatchUp(session, end);
       var changes = Changes.of(session, instance, net, where);
-      Function<Window, String> query = format == Format.TABLE ? changes::readable : changes::exact;
-      var printer = new RowPrinter(session, terminal, format);
+      Function<Window, String> query = output.isForPeople() ? changes::readable : changes::exact;
+      var printer = output.on(session);
       var window = Window.between(session, instance, start, end);
-      printer.print(query.apply(window));
+      printer.accept(query.apply(window));
       while (follow) {
         if (CaptureJob.isRunning(session) || !canCatchUp) {
           Thread.sleep(100);
@@ -69,7 +73,7 @@ final class ChangesCommand extends ReadingCommand implements Callable<Integer> {
         }
         window = window.following(session);
         if (!window.isEmpty()) {
-          printer.print(query.apply(window));
+          printer.accept(query.apply(window));
         }
       }
     }

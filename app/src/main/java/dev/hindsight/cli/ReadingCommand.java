@@ -1,79 +1,13 @@
 package dev.hindsight.cli;
 
-import dev.hindsight.capture.CaptureJob;
-import dev.hindsight.database.HindsightException;
-import dev.hindsight.database.Session;
-import dev.hindsight.history.Moment;
-import dev.hindsight.history.Window;
-import java.time.format.DateTimeFormatter;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** A command that reads history. */
-abstract class ReadingCommand extends Subcommand {
-  static final String FROM_HELP =
-      "An LSN, a time, or like '10m ago'. Default: the start of history.";
-  static final String TO_HELP = "Likewise. Default: now.";
-
+/** A command that prints from history. */
+abstract class ReadingCommand extends MomentCommand {
   @Option(names = "--format", paramLabel = "F", description = Format.HELP)
   Format format = Format.TABLE;
 
   ReadingCommand(Terminal terminal) {
     super(terminal);
-  }
-
-  /** Reads an option's moment, and echoes what a time was taken to mean. */
-  final Moment moment(String option, String typed) {
-    try {
-      var moment = Moment.parse(typed, terminal.clock());
-      if (moment instanceof Moment.At at) {
-        var local = at.time().atZone(terminal.clock().getZone());
-        terminal.note(option + " " + DateTimeFormatter.ISO_OFFSET_DATE_TIME.format(local));
-      }
-      return moment;
-    } catch (HindsightException e) {
-      throw badUsage(option + ": " + e.getMessage());
-    }
-  }
-
-  final Moment pastMoment(String option, String typed) {
-    var moment = moment(option, typed);
-    // The slack is for clocks that differ.
-    if (moment instanceof Moment.At at
-        && at.time().isAfter(terminal.clock().instant().plusSeconds(60))) {
-      throw badUsage(option + " is in the future");
-    }
-    return moment;
-  }
-
-  final @Nullable Moment optionalMoment(String option, @Nullable String typed) {
-    return typed == null ? null : moment(option, typed);
-  }
-
-  final void catchUp() {
-    try (var job = new CaptureJob(database.resolve())) {
-      job.catchUp();
-    }
-  }
-
-  /**
-   * Brings capture up to the moment, or with null to now, and says whether it could. What is stored
-   * is still worth reading when it cannot.
-   */
-  final boolean tryToCatchUp(Session session, @Nullable Moment moment) {
-    try {
-      if (moment == null || !Window.isCaptured(session, moment)) {
-        catchUp();
-      }
-      return true;
-    } catch (HindsightException e) {
-      var newest = session.text("select max(tran_end_time)::text from cdc.lsn_time_mapping");
-      terminal.warn(
-          "%s not shown: no capture job is running, and this command cannot stand in for it: %s"
-              .formatted(
-                  newest.map(time -> "changes after " + time + " are").orElse("changes are"),
-                  e.getMessage()));
-      return false;
-    }
   }
 }

@@ -35,6 +35,7 @@ public final class Main {
             .addSubcommand(new CaptureBenchmark(checkout, cleanup))
             .addSubcommand(new QueryBenchmark(cleanup))
             .addSubcommand(new UndoBenchmark(checkout, cleanup))
+            .addSubcommand(new SyncBenchmark(cleanup))
             .addSubcommand(new RetentionBenchmark(cleanup))
             .setCaseInsensitiveEnumValuesAllowed(true)
             .setExecutionExceptionHandler(

@@ -21,7 +21,7 @@ final class DependentViews {
         select reader, depth + 1 from readers join uses on relation = id where depth < 100
       )
       select oid::regclass::text,
-             format('create view %s %s as %s alter view %1$s owner to %s; comment on view %1$s is %5$L;',
+             format('create view %s %s as %s alter view %1$s owner to %4$s; comment on view %1$s is %5$L;',
                     oid::regclass, 'with (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(oid),
                     relowner::regrole, obj_description(oid, 'pg_class'))
              || coalesce((select string_agg(format('comment on column %s.%I is %L', attrelid::regclass, attname,

@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 
 /** Moves a query's rows into a DuckDB table, by way of a CSV file of bounded size. */
 final class DuckLoad {
-  private static final String UNFIT_VALUE = "22000";
+  static final String UNFIT_VALUE = "22000";
   private static final int CHUNK_BYTES = 30 << 20;
   private static final int BUFFER_BYTES = 1 << 16;
 

@@ -118,7 +118,7 @@ class FailuresTest {
       side.sync();
       // This standby never receives anything.
       try (var standby = primary.standby(folder, "primary_conninfo = ''")) {
-        db.execute("update item set name = 'lost'");
+        primary.connect().execute("update item set name = 'lost'");
         side.sync();
         var promoted = standby.connect();
         promoted.execute("select pg_promote()");

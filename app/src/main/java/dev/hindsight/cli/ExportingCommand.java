@@ -1,0 +1,46 @@
+package dev.hindsight.cli;
+
+import dev.hindsight.sync.Export;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** A command whose rows can go to a file. */
+abstract class ExportingCommand extends MomentCommand {
+  @Option(
+      names = "--format",
+      paramLabel = "F",
+      description = "table (the default), json, jsonl or csv; in a file also parquet or xlsx.")
+  private Output.@Nullable Kind format;
+
+  @Option(
+      names = {"-o", "--output"},
+      paramLabel = "FILE",
+      description = "Write to this file. Its ending gives the format, unless --format does.")
+  private @Nullable Path file;
+
+  ExportingCommand(Terminal terminal) {
+    super(terminal);
+  }
+
+  final Output output() {
+    var path = file;
+    if (path == null || path.toString().equals("-")) {
+      if (format == Output.Kind.PARQUET || format == Output.Kind.XLSX) {
+        throw badUsage("that format needs a file: add --output FILE");
+      }
+      return new Output(terminal, format == null ? Output.Kind.TABLE : format, null);
+    }
+    var export = Export.to(path);
+    return new Output(
+        terminal,
+        format != null
+            ? format
+            : Output.Kind.of(path)
+                .orElseThrow(
+                    () ->
+                        badUsage(
+                            "end --output in .csv, .jsonl, .json, .parquet or .xlsx, or give --format")),
+        export);
+  }
+}

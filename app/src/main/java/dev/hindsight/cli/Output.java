@@ -1,0 +1,71 @@
+package dev.hindsight.cli;
+
+import dev.hindsight.database.Session;
+import dev.hindsight.sync.Export;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a command's rows go, and in what form.
+ *
+ * @param export null for standard output
+ */
+record Output(Terminal terminal, Kind kind, @Nullable Export export) {
+  /** Each {@link Format}, and those that only a file can have. */
+  enum Kind {
+    TABLE,
+    JSON,
+    JSONL,
+    CSV,
+    PARQUET,
+    XLSX;
+
+    static Optional<Kind> of(Path file) {
+      var name = file.toString().strip().toUpperCase(Locale.ROOT).replace(".NDJSON", ".JSONL");
+      return Arrays.stream(values()).filter(kind -> name.endsWith("." + kind)).findFirst();
+    }
+  }
+
+  boolean isForPeople() {
+    return kind == Kind.TABLE || kind == Kind.XLSX;
+  }
+
+  /** Takes queries and writes their rows. A file takes only one. */
+  Consumer<String> on(Session session) {
+    if (export == null) {
+      return new RowPrinter(session, terminal, Format.valueOf(kind.name()))::print;
+    }
+    return query -> {
+      long rows;
+      try (var progress = new Progress(terminal, false)) {
+        progress.report("Writing " + export.file());
+        rows = write(export, session, query);
+      }
+      terminal.note(
+          String.format(
+              Locale.ROOT, "Wrote %,d row%s to %s.", rows, rows == 1 ? "" : "s", export.file()));
+    };
+  }
+
+  private long write(Export file, Session session, String query) {
+    return switch (kind) {
+      case PARQUET -> file.parquet(session, query);
+      case XLSX -> file.xlsx(session, query);
+      case TABLE, JSON, JSONL, CSV ->
+          file.write(
+              draft -> {
+                try (var out = Files.newBufferedWriter(draft)) {
+                  var redirected =
+                      new Terminal(out, terminal.err(), terminal.environment(), terminal.clock());
+                  return new RowPrinter(session, redirected, Format.valueOf(kind.name()))
+                      .print(query);
+                }
+              });
+    };
+  }
+}

@@ -1,0 +1,98 @@
+package dev.hindsight.sync;
+
+import dev.hindsight.catalog.Table;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+
+/**
+ * A file of rows, which appears whole or not at all. Each method returns the number of rows.
+ *
+ * @param file where any link that the user named leads
+ */
+public record Export(Path file) {
+  /** Writes a file's content to a new path. */
+  public interface Content {
+    long writeTo(Path draft) throws IOException;
+  }
+
+  /** Fails if the path can be no file. It writes nothing. */
+  public static Export to(Path path) {
+    var file = path.toAbsolutePath();
+    boolean exists = Files.exists(file);
+    if (exists ? !Files.isRegularFile(file) : !Files.isDirectory(file.resolveSibling("."))) {
+      throw new HindsightException(
+          SqlState.IO_ERROR,
+          "cannot write %s: %s"
+              .formatted(path, exists ? "it is not a regular file" : "there is no such directory"),
+          "Name a file in a directory that exists.");
+    }
+    try {
+      return new Export(exists ? file.toRealPath() : file);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** An earlier file stays until the new one is complete, and passes its permissions on. */
+  public long write(Content content) {
+    try (var scratch = Scratch.beside(file)) {
+      var draft = scratch.file("draft");
+      long rows = content.writeTo(draft);
+      var earlier = Files.getFileAttributeView(file, PosixFileAttributeView.class);
+      if (earlier != null && Files.exists(file)) {
+        Files.setPosixFilePermissions(draft, earlier.readAttributes().permissions());
+      }
+      Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+      return rows;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Writes the query's rows in their order, in the types that a DuckDB target would have. */
+  public long parquet(Session session, String query) {
+    return write(draft -> session.inTransaction(() -> parquet(session, query, draft)));
+  }
+
+  private static long parquet(Session session, String query, Path draft) {
+    var columns = ResultColumn.of(session, query);
+    var fields =
+        columns.stream().map(one -> Field.own(one.name(), DuckTypes.of(one.type()))).toList();
+    var exact = ResultColumn.exactly(session, query, columns);
+    try (var duck = DuckWarehouse.open(draft.resolveSibling("rows.duckdb"))) {
+      var table = duck.qualified(new Table("main", "rows"));
+      duck.session()
+          .script("create table %s (%s)".formatted(table, Sql.list(fields, Field::definition)));
+      long rows = duck.load(session, exact, table, fields, count -> {});
+      // Row groups can be limited by size only if order is waived, and one thread keeps it anyway.
+      duck.session().script("set threads = 1; set preserve_insertion_order = false");
+      duck.session()
+          .script(
+              "copy %s to %s (format parquet, row_group_size_bytes '64MB')"
+                  .formatted(table, DuckWarehouse.literal(draft)));
+      return rows;
+    } catch (HindsightException e) {
+      throw e.is(DuckLoad.UNFIT_VALUE)
+          ? new HindsightException(
+              e.sqlState(), "in Parquet, " + e.problem(), "CSV and JSON Lines hold any value.", e)
+          : e;
+    }
+  }
+
+  /** Writes the query's rows as a spreadsheet. */
+  public long xlsx(Session session, String query) {
+    return write(
+        draft -> {
+          try (var out = Files.newOutputStream(draft)) {
+            return session.inTransaction(() -> Spreadsheet.write(session, query, out));
+          }
+        });
+  }
+}

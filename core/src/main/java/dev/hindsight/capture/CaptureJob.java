@@ -114,9 +114,10 @@ public final class CaptureJob implements AutoCloseable {
     }
   }
 
-  /** Whether any process is reading the slot of the session's database. */
+  /** Whether a job is reading the slot of the session's database. */
   public static boolean isRunning(Session session) {
-    return session.test("select exists (select from cdc_internal.slot where active)");
+    return session.test(
+        "select exists (select from cdc_internal.slot where active and not is_foreign)");
   }
 
   /** Says plainly what is missing, before a replication connection is refused less plainly. */

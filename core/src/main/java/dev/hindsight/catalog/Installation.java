@@ -15,6 +15,10 @@ public final class Installation {
 
   private record Version(int schema, String routines) {
     static final Version NONE = new Version(0, "");
+
+    /** Restored from a dump without data. */
+    static final Version HOLLOW = new Version(0, "hollow");
+
     static final Version OURS = new Version(Scripts.MIGRATIONS.size(), Scripts.ROUTINES_HASH);
   }
 
@@ -24,6 +28,17 @@ public final class Installation {
       drop event trigger if exists hindsight_ddl;
       drop event trigger if exists hindsight_drop;
       drop event trigger if exists hindsight_rewrite;
+      """;
+
+  private static final String DROP_ALL =
+      DROP_EVENT_TRIGGERS
+          + "drop publication if exists hindsight; drop schema cdc, sys, cdc_internal cascade;";
+
+  /** Only the installer can tell. */
+  private static final String IS_PUBLISHED =
+      """
+      select not has_table_privilege('cdc_internal.heads', 'select')
+          or not exists (select from cdc_internal.objection('require_intact_publication()'))
       """;
 
   private Installation() {}
@@ -45,6 +60,12 @@ public final class Installation {
           "Hindsight is not installed in database "
               + session.text("select current_database()").orElseThrow(),
           "Run \"hindsight enable TABLE\" or \"hindsight install\", or check --db.");
+    }
+    if (version.equals(Version.HOLLOW)) {
+      throw new HindsightException(
+          SqlState.NOT_INSTALLED,
+          "the database has Hindsight's objects without their data, as after a restore of only the schema",
+          "Run \"hindsight install\" to start afresh.");
     }
     if (!version.equals(Version.OURS)) {
       throw new HindsightException(
@@ -71,16 +92,20 @@ public final class Installation {
         """);
     var found = version(session);
     try {
-      if (found.equals(Version.NONE)) {
+      if (found.equals(Version.HOLLOW)) {
+        session.execute("select cdc_internal.require_removable()");
+        session.script(DROP_ALL);
+      }
+      if (found.schema() == 0) {
         requireRoom(session);
-      } else if (found.equals(Version.OURS) && isIntact(session)) {
+      } else if (found.equals(Version.OURS) && isIntact(session) && session.test(IS_PUBLISHED)) {
         return Outcome.UNCHANGED;
       }
       apply(session, found);
     } catch (HindsightException e) {
       throw explainRights(e);
     }
-    return found.equals(Version.NONE) ? Outcome.INSTALLED : Outcome.UPGRADED;
+    return found.schema() == 0 ? Outcome.INSTALLED : Outcome.UPGRADED;
   }
 
   private static void apply(Session session, Version found) {
@@ -97,6 +122,7 @@ public final class Installation {
         Version.OURS.routines());
     session.execute("select cdc_internal.require_suitable_server()");
     session.execute("select cdc_internal.refresh_instances()");
+    session.execute("select cdc_internal.mend_publication()");
   }
 
   /** Fails if {@link #uninstall} would be refused. */
@@ -120,12 +146,9 @@ public final class Installation {
                 "Run it again when they have finished.");
           }
           session.script(
-              DROP_EVENT_TRIGGERS
+              "set local lock_timeout = '3s'; set local search_path = pg_catalog, pg_temp;"
+                  + DROP_ALL
                   + """
-                  set local lock_timeout = '3s';
-                  set local search_path = pg_catalog, pg_temp;
-                  drop publication if exists hindsight;
-                  drop schema cdc, sys, cdc_internal cascade;
                   do $$
                   begin
                     if not exists (select from pg_auth_members
@@ -145,9 +168,13 @@ public final class Installation {
       return Version.NONE;
     }
     var version =
-        session.one(
-            "select schema_version, routines_hash from cdc_internal.installation",
-            row -> new Version(row.getInt(1), row.getString(2)));
+        session
+            .list(
+                "select schema_version, routines_hash from cdc_internal.installation",
+                row -> new Version(row.getInt(1), row.getString(2)))
+            .stream()
+            .findFirst()
+            .orElse(Version.HOLLOW);
     if (version.schema() > Version.OURS.schema()) {
       throw new HindsightException(
           SqlState.OTHER_VERSION,

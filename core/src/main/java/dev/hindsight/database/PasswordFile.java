@@ -4,6 +4,7 @@ import static dev.hindsight.database.Parameters.invalid;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +33,8 @@ final class PasswordFile {
           return Optional.of(unescape(line.group(5)));
         }
       }
+      return Optional.empty();
+    } catch (NoSuchFileException e) {
       return Optional.empty();
     } catch (IOException e) {
       throw invalid(

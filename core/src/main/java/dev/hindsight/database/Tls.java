@@ -31,6 +31,11 @@ final class Tls {
     if (properties.containsKey("sslrootcert")
         && Files.exists(Path.of(properties.get("sslrootcert")))) {
       properties.replace("sslmode", "require", "verify-ca");
+      if (Files.exists(folder.resolve("root.crl"))) {
+        throw invalid(
+            "the Java driver cannot check the revocation list " + folder.resolve("root.crl"),
+            "Run Hindsight as a user who has none, with a root certificate that signs only servers you trust.");
+      }
     }
     var key = properties.get("sslkey");
     var certificate = properties.get("sslcert");

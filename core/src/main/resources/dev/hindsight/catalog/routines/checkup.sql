@@ -106,16 +106,17 @@ language sql set search_path = pg_catalog, pg_temp as $$
   where relreplident <> 'f'
   union all
   select 'failure', 'guards', format('%s is not guarded against TRUNCATE', leaf),
-         case when name is null
-              then format('Run: create trigger hindsight_refuse_truncate before truncate on %s '
-                          'execute function cdc_internal.refuse_truncate();', leaf)
-              else format('Run: alter table %s enable always trigger %I;', leaf, name) end
+         format('Run: %salter table %s enable always trigger %I;',
+                case when name is null
+                     then format('create trigger hindsight_refuse_truncate before truncate on %s '
+                                 'execute function cdc_internal.refuse_truncate(); ', leaf) end,
+                leaf, coalesce(name, 'hindsight_refuse_truncate'))
   from leaves
   left join cdc_internal.truncate_guards using (leaf)
   where is_armed is not true
   union all
   select 'failure', 'guards', finding, fix
-  from unnest(array['require_intact_publication()', 'require_unpublished_history()']) call, cdc_internal.objection(call)
+  from unnest(array['require_whole_restore()', 'require_intact_publication()', 'require_unpublished_history()']) call, cdc_internal.objection(call)
   union all
   select distinct 'failure', 'tables', finding, fix
   from cdc_internal.heads, cdc_internal.objection(format('require_capturable(%s)', source::oid))

@@ -120,5 +120,10 @@ begin
   end if;
   if is_publication or tg_tag = 'DROP OWNED' then
     perform cdc_internal.require_intact_publication(), cdc_internal.require_unpublished_history();
+    -- It is right now, so a statement that changed its tables has mended it.
+    perform cdc_internal.break_unpublished()
+    where exists (select from pg_event_trigger_ddl_commands()
+                  join pg_publication_rel member on classid = 'pg_publication_rel'::regclass and member.oid = objid
+                  join pg_publication publication on publication.oid = prpubid and pubname = 'hindsight');
   end if;
 end $$;

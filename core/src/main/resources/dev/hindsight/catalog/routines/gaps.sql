@@ -23,6 +23,7 @@ begin
     when stored.home <> cdc_internal.home() then 'the database was restored from a dump or upgraded'
     when slot.active is null then subject || ' does not exist'
     when slot.wal_status = 'lost' or slot.restart_lsn is null then subject || ' was invalidated'
+    when slot.confirmed_flush_lsn > stored.position and slot.is_foreign then subject || ' is being read by another client'
     when slot.confirmed_flush_lsn > stored.position and not slot.active
       then format('%s was recreated or moved to %s', subject, slot.confirmed_flush_lsn) end;
 end $$;
@@ -77,6 +78,7 @@ end $$;
 create or replace function cdc_internal.prepare_to_resume() returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
 begin
+  perform cdc_internal.require_whole_restore();
   perform cdc_internal.publish_generated_columns();
   perform cdc_internal.follow(array(select instance_id from cdc_internal.instances order by 1), null, null);
   perform cdc_internal.require_intact_publication();

@@ -30,7 +30,7 @@ select case when streams then 'no capture job is running'
             when reason = 'dropped' then 'Run: call sys.sp_cdc_add_job(''capture'');'
             else 'Run: call sys.sp_cdc_start_job();' end as fix
 from cdc_internal.capture_orders
-where not streams or not exists (select from cdc_internal.slot where active);
+where not streams or not exists (select from cdc_internal.slot where active and not is_foreign);
 
 create or replace function cdc_internal.warn_of_standstill() returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$

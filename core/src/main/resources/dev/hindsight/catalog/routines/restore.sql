@@ -20,3 +20,11 @@ language sql set search_path = pg_catalog, pg_temp as $$
   where (instance_id, version) in (
     select instance_id, version from cdc_internal.heads where source is not null and home <> (select cdc_internal.home()))
 $$;
+
+create or replace function cdc_internal.require_whole_restore() returns void
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select cdc_internal.fail(
+    '55000', 'the restore could not load what Hindsight knows of its tables, as happens when a dump leaves a captured table out',
+    'Restore a dump that has every captured table. To give up the history, run: hindsight uninstall --apply')
+  where exists (select instance_id from cdc_internal.instances except select instance_id from cdc_internal.shapes)
+$$;

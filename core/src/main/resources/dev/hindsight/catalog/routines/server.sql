@@ -4,7 +4,9 @@ language sql stable parallel safe set search_path = pg_catalog, pg_temp as $$
 $$;
 
 create or replace view cdc_internal.slot as
-select active, active_pid, restart_lsn, confirmed_flush_lsn, wal_status
+select active, active_pid, restart_lsn, confirmed_flush_lsn, wal_status,
+       exists (select from pg_catalog.pg_stat_get_activity(active_pid) where pid = active_pid and application_name <> 'hindsight')
+         as is_foreign
 from pg_catalog.pg_replication_slots
 where slot_name = cdc_internal.slot_name() and database = current_database();
 

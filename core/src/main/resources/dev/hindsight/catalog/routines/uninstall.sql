@@ -25,7 +25,13 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
            refobjid = 'cdc_internal'::regnamespace
            or classid = 'pg_class'::regclass and objid in (
                 select identity::regclass from cdc_internal.public_views() identity
-                union all select change_table from cdc_internal.instances)
+                union all
+                -- By what they read, since a restore can bring the views without their instances.
+                select ev_class from pg_rewrite
+                join pg_depend reads on reads.classid = 'pg_rewrite'::regclass and reads.objid = pg_rewrite.oid
+                join pg_class storage on storage.oid = reads.refobjid
+                where storage.relnamespace = 'cdc_internal'::regnamespace and storage.relname ~ '^changes_\d+$'
+                  and ev_class::regclass::text ~ '^cdc\.')
            or classid = 'pg_proc'::regclass and objid in (
                 select oid from pg_proc
                 where proname ~ '^(sp|fn)_(ms)?cdc_'

@@ -197,7 +197,7 @@ public record AsOf(
   }
 
   private String condition() {
-    return where == null ? "true" : where;
+    return where == null ? "true" : Condition.tidy(where);
   }
 
   private static String list(List<Column> columns, Function<Column, String> item) {

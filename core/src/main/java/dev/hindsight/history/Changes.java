@@ -76,7 +76,7 @@ public record Changes(
           isNet ? "(%s\n)" : "bool_or((%s\n)) over (partition by \"__$start_lsn\", \"__$seqval\")";
       rows =
           "(select *, %s as \"__$matches\" from %s %s)"
-              .formatted(test.replace("%s", where), rows, alias);
+              .formatted(test.replace("%s", Condition.tidy(where)), rows, alias);
       matches = "\"__$matches\"";
     }
     return """

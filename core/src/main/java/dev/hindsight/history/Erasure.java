@@ -51,7 +51,7 @@ public record Erasure(Session session, Instance instance, Runnable catchUp, Stri
     // A line break ends any comment.
     var changes =
         "array(select distinct \"__$start_lsn\" || \"__$seqval\" from %s %s where (%s\n))"
-            .formatted(instance.changeTable(), instance.alias(), where);
+            .formatted(instance.changeTable(), instance.alias(), Condition.tidy(where));
     return session
         .listPlain(
             """

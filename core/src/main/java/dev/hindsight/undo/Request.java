@@ -2,6 +2,7 @@ package dev.hindsight.undo;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.hindsight.history.Condition;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -32,8 +33,7 @@ public record Request(
     Map<String, String> supplied) {
 
   public Request {
-    where =
-        where == null ? null : where.replaceAll("(?i)^\\s*where\\b\\s*|(?<![;\\s])[;\\s]+$", "");
+    where = where == null ? null : Condition.tidy(where);
     tables = List.copyOf(tables);
     ignored = List.copyOf(ignored);
     supplied = Collections.unmodifiableMap(new TreeMap<>(supplied));

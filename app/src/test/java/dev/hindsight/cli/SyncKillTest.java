@@ -14,15 +14,15 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Kills real processes while writers run. -Dkills and -Dseed make it longer and different. */
+/** Kills real processes while writers run. -Dseed changes when, and what they write. */
 @ExtendWith(Postgres.class)
 class SyncKillTest {
-  private static final int KILLS = Integer.getInteger("kills", 2);
   private static final long SEED = Long.getLong("seed", 7);
 
   /** Every transaction keeps the sum of both tables at zero. Each writer has rows of its own. */
@@ -88,8 +88,19 @@ class SyncKillTest {
   @TempDir Path folder;
 
   @Test
+  void theTargetEqualsTheSourceAfterSyncIsKilled(TestDatabase db) throws Exception {
+    check(db, 1);
+  }
+
+  @Test
+  @Tag("heavy")
   @Timeout(1800)
   void theTargetEqualsTheSourceHoweverOftenSyncIsKilled(TestDatabase db) throws Exception {
+    check(db, Integer.getInteger("kills", 10));
+  }
+
+  /** Kills sync so many times for each target and mode. */
+  private void check(TestDatabase db, int kills) throws Exception {
     db.execute(SCHEMA);
     Run.ok(db, "enable", "account", "fee");
     var other = db.sibling("");
@@ -98,15 +109,17 @@ class SyncKillTest {
             new Side(folder.resolve("w.duckdb").toString(), null), new Side(other.url(), other));
     var random = new Random(SEED);
     var isOver = new AtomicBoolean();
+    boolean isEarly = random.nextBoolean();
     try (var jobs = new Jobs(Database.of(db.url()))) {
       new Thread(jobs::run).start();
       var writers =
           CompletableFuture.allOf(write(db.connect(), 0, isOver), write(db.connect(), 1, isOver));
       try {
-        for (int kill = 0; kill < KILLS; kill++) {
+        for (int kill = 0; kill < kills; kill++) {
           for (var side : sides) {
             for (var kind : Kind.values()) {
-              runAndKill(db, side, kind, kill == 0, random);
+              isEarly = !isEarly;
+              runAndKill(db, side, kind, kill == 0 && isEarly, random);
               assertOneCut(side, kind);
             }
           }
@@ -149,7 +162,7 @@ class SyncKillTest {
         task -> new Thread(task).start());
   }
 
-  /** The first kill comes once the consumer is there, and later ones once a round has committed. */
+  /** The clock starts as the first load begins, or else once a round has committed. */
   private void runAndKill(TestDatabase db, Side side, Kind kind, boolean isFirst, Random random)
       throws Exception {
     var log = Files.createTempFile(folder, "sync", ".log");

@@ -143,16 +143,6 @@ final class DuckWarehouse implements Warehouse {
   }
 
   @Override
-  public void addKey(Replica replica) {
-    // An index would have to fit into memory, and a scan of the key's columns is quick.
-  }
-
-  @Override
-  public void dropKey(Replica replica) {
-    // There is none.
-  }
-
-  @Override
   public long load(
       Session source, String query, String table, List<Field> fields, LongConsumer progress) {
     return new DuckLoad(session, scratch.file("rows.csv"), table, fields)

@@ -42,7 +42,11 @@ public record Export(Path file) {
 
   /** An earlier file stays until the new one is complete, and passes its permissions on. */
   public long write(Content content) {
-    try (var scratch = Scratch.beside(file)) {
+    var scratch = Scratch.beside(file);
+    // Ctrl-C must not leave rows behind in a hidden directory.
+    var tidy = new Thread(scratch::close);
+    Runtime.getRuntime().addShutdownHook(tidy);
+    try (scratch) {
       var draft = scratch.file("draft");
       long rows = content.writeTo(draft);
       var earlier = Files.getFileAttributeView(file, PosixFileAttributeView.class);
@@ -50,6 +54,7 @@ public record Export(Path file) {
         Files.setPosixFilePermissions(draft, earlier.readAttributes().permissions());
       }
       Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+      Runtime.getRuntime().removeShutdownHook(tidy);
       return rows;
     } catch (IOException e) {
       throw new UncheckedIOException(e);

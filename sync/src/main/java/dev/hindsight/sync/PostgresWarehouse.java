@@ -116,7 +116,7 @@ record PostgresWarehouse(Session session) implements Warehouse {
 
   @Override
   public void dropKey(Replica replica) {
-    if (replica.mode().keepsPast() || replica.key().isEmpty()) {
+    if (!hasPrimaryKey(replica)) {
       return;
     }
     var table = qualified(replica.table());
@@ -128,11 +128,27 @@ record PostgresWarehouse(Session session) implements Warehouse {
             key ->
                 session.script(
                     "alter table %s drop constraint %s".formatted(table, Sql.name(key))));
+    alterKey(replica, "drop not null");
+  }
+
+  /** A primary key would otherwise read the whole table to look for NULLs. */
+  @Override
+  public void prepareKey(Replica replica) {
+    if (hasPrimaryKey(replica)) {
+      alterKey(replica, "set not null");
+    }
+  }
+
+  private static boolean hasPrimaryKey(Replica replica) {
+    return !replica.mode().keepsPast() && !replica.key().isEmpty();
+  }
+
+  private void alterKey(Replica replica, String action) {
     session.script(
         "alter table %s %s"
             .formatted(
-                table,
-                Sql.list(replica.key(), part -> "alter " + part.quoted() + " drop not null")));
+                qualified(replica.table()),
+                Sql.list(replica.key(), part -> "alter " + part.quoted() + " " + action)));
   }
 
   @Override
@@ -157,7 +173,9 @@ record PostgresWarehouse(Session session) implements Warehouse {
               }
             });
     // Without statistics, a join with a few keys might read the whole table.
-    session.script("analyze " + table);
+    var key = Field.keyOf(fields);
+    session.script(
+        "analyze " + table + (key.isEmpty() ? "" : " (" + Sql.list(key, Field::quoted) + ")"));
     return rows;
   }
 

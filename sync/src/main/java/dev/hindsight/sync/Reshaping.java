@@ -70,6 +70,7 @@ final class Reshaping {
     warehouse.createSchema(replica.table().schema());
     run("create table %s (%s)", Sql.list(withStamps(warehouse, replica), Field::definition));
     run("comment on column %s.%s is '%s'", Mode.SYNCED_AT, SEAL);
+    warehouse.prepareKey(replica);
     needsKey = true;
   }
 

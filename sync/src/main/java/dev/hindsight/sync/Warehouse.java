@@ -36,11 +36,14 @@ interface Warehouse extends AutoCloseable {
   /** Gives the column the field's type, and these values. */
   void retype(Table table, Field field, String values);
 
-  /** Makes rows quick to find by key. */
-  void addKey(Replica replica);
+  /** Does what makes {@link #addKey} quicker, while the table is still empty. */
+  default void prepareKey(Replica replica) {}
+
+  /** Makes rows quick to find by key. DuckDB scans quickly, and holds an index in memory. */
+  default void addKey(Replica replica) {}
 
   /** Lifts what {@link #addKey} demands of the rows. */
-  void dropKey(Replica replica);
+  default void dropKey(Replica replica) {}
 
   /** Appends the rows of a query on the source, and returns their number. */
   long load(Session source, String query, String table, List<Field> fields, LongConsumer progress);

@@ -31,11 +31,12 @@ final class DuckWarehouse implements Warehouse {
   static DuckWarehouse open(Path file) {
     var session = connect();
     try {
+      // DuckDB spills also while it recovers and closes the file, and removes this directory itself.
+      session.script("set temp_directory = " + literal(Path.of(file + ".tmp")));
+      session.script("set timezone = 'UTC'");
       session.script("attach %s as %s (type duckdb)".formatted(literal(file), Sql.name(CATALOG)));
       // The file's lock makes the directory ours, with whatever a killed process left in it.
-      var scratch = Scratch.at(file.resolveSibling(file.getFileName() + ".hindsight-tmp"));
-      session.script(
-          "set timezone = 'UTC'; set temp_directory = " + literal(scratch.file("spill")));
+      var scratch = Scratch.at(Path.of(file + ".hindsight-tmp"));
       return new DuckWarehouse(session, scratch);
     } catch (RuntimeException e) {
       session.close();

@@ -1,6 +1,5 @@
 package dev.hindsight.sync;
 
-import dev.hindsight.catalog.Table;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
@@ -72,9 +71,9 @@ public record Export(Path file) {
         columns.stream().map(one -> Field.own(one.name(), DuckTypes.of(one.type()))).toList();
     var exact = ResultColumn.exactly(session, query, columns);
     try (var duck = DuckWarehouse.open(draft.resolveSibling("rows.duckdb"))) {
-      var table = duck.qualified(new Table("main", "rows"));
+      var table = "exported";
       duck.session()
-          .script("create table %s (%s)".formatted(table, Sql.list(fields, Field::definition)));
+          .script("create temporary table %s (%s)".formatted(table, Sql.list(fields, Field::definition)));
       long rows = duck.load(session, exact, table, fields, count -> {});
       // Row groups can be limited by size only if order is waived, and one thread keeps it anyway.
       duck.session().script("set threads = 1; set preserve_insertion_order = false");

@@ -1,0 +1,157 @@
+package dev.hindsight.connect;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.database.HindsightException;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.config.Config;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.connect.connector.Task;
+import org.apache.kafka.connect.errors.RetriableException;
+import org.apache.kafka.connect.source.ExactlyOnceSupport;
+import org.apache.kafka.connect.source.SourceConnector;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Finds the capture instances to read, and deals them out to tasks. */
+public final class HindsightSourceConnector extends SourceConnector {
+  private static final Logger LOG = LoggerFactory.getLogger(HindsightSourceConnector.class);
+
+  static final String VERSION =
+      Objects.requireNonNullElse(
+          HindsightSourceConnector.class.getPackage().getImplementationVersion(), "unpackaged");
+
+  private final ScheduledExecutorService monitor = Executors.newSingleThreadScheduledExecutor();
+  private Map<String, String> properties = Map.of();
+
+  /** Null until the database has been reached. */
+  private volatile @Nullable List<String> instances;
+
+  @Override
+  public String version() {
+    return VERSION;
+  }
+
+  @Override
+  public ConfigDef config() {
+    return Settings.DEFINITION;
+  }
+
+  @Override
+  public Class<? extends Task> taskClass() {
+    return HindsightSourceTask.class;
+  }
+
+  @Override
+  public ExactlyOnceSupport exactlyOnceSupport(Map<String, String> properties) {
+    return ExactlyOnceSupport.SUPPORTED;
+  }
+
+  /** Also connects, and checks that the role may read each selected table. */
+  @Override
+  public Config validate(Map<String, String> properties) {
+    var result = super.validate(properties);
+    if (result.configValues().stream().allMatch(value -> value.errorMessages().isEmpty())) {
+      var settings = new Settings(properties);
+      var blamed = Settings.URL;
+      try (var session = settings.connect()) {
+        blamed = Settings.TABLES;
+        Selection.of(session, settings).forEach(instance -> instance.requireReadable(session));
+      } catch (HindsightException e) {
+        for (var value : result.configValues()) {
+          if (value.name().equals(blamed)) {
+            value.addErrorMessage(e.getMessage());
+          }
+        }
+      }
+    }
+    return result;
+  }
+
+  @Override
+  public boolean alterOffsets(
+      Map<String, String> properties, Map<Map<String, ?>, Map<String, ?>> offsets) {
+    offsets.values().stream().filter(Objects::nonNull).forEach(Offset::parse);
+    return true;
+  }
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // It logs its own failures, and stop ends it.
+  public void start(Map<String, String> properties) {
+    this.properties = properties;
+    var settings = new Settings(properties);
+    try {
+      discover(settings);
+    } catch (HindsightException e) {
+      if (!Failures.mayPass(e)) {
+        throw Failures.fatal(e);
+      }
+      LOG.warn("Waiting for the database: {}", e.getMessage());
+    }
+    long interval = settings.upkeepInterval().toMillis();
+    monitor.scheduleWithFixedDelay(() -> watch(settings), interval, interval, MILLISECONDS);
+  }
+
+  private void watch(Settings settings) {
+    try {
+      if (discover(settings)) {
+        context().requestTaskReconfiguration();
+      }
+    } catch (RuntimeException e) {
+      LOG.warn("Cannot look for new tables: {}", e.getMessage());
+    }
+  }
+
+  /** Whether the selected instances have changed. */
+  private boolean discover(Settings settings) {
+    try (var session = settings.connect()) {
+      var selected = Selection.of(session, settings);
+      var names = selected.stream().map(Instance::name).toList();
+      if (names.equals(instances)) {
+        return false;
+      }
+      Selection.requireOwnTopics(
+          session, selected, Offset.stored(context().offsetStorageReader(), names));
+      if (!selected.isEmpty()) {
+        var consumer = settings.consumer(session);
+        consumer.register(selected);
+        // By name, as the instance may have been disabled.
+        consumer.instances().stream()
+            .filter(name -> !names.contains(name))
+            .forEach(
+                name -> session.execute("call cdc.drop_consumer(?, ?)", consumer.name(), name));
+      }
+      instances = names;
+      return true;
+    }
+  }
+
+  @Override
+  public List<Map<String, String>> taskConfigs(int maxTasks) {
+    var names = instances;
+    if (names == null) {
+      throw new RetriableException("the database has not been reached yet");
+    }
+    int tasks = Math.min(maxTasks, names.size());
+    return IntStream.range(0, tasks)
+        .mapToObj(
+            task ->
+                IntStream.iterate(task, i -> i < names.size(), i -> i + tasks)
+                    .mapToObj(names::get)
+                    .toList())
+        .map(share -> Settings.forTask(properties, share))
+        .toList();
+  }
+
+  @Override
+  public void stop() {
+    monitor.shutdownNow();
+  }
+}

@@ -1,0 +1,170 @@
+package dev.hindsight.connect;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import dev.hindsight.feed.Position;
+import dev.hindsight.history.Window;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.jspecify.annotations.Nullable;
+
+/** Reads an instance's changes in bounded pages, each in a short transaction of its own. */
+final class Pages {
+  /**
+   * @param end where the next page starts
+   */
+  record Page(List<SourceRecord> records, Offset end, boolean hasMore) {}
+
+  /** The two rows of the last change sent, the two of the next, and one to see what follows. */
+  private static final int FEWEST_ROWS = 5;
+
+  private final Settings settings;
+  private final Instance instance;
+  private final Breaks breaks;
+  private final Events events;
+  private int limit = 64;
+
+  Pages(Settings settings, Instance instance) {
+    this.settings = settings;
+    this.instance = instance;
+    breaks = new Breaks(settings, instance);
+    events = new Events(settings, instance);
+  }
+
+  /**
+   * @param sent the last position that Kafka was given, which a failover may have lost since
+   */
+  Page next(Session session, Position sent, Offset from, Lsn newest) {
+    return session.inTransaction(
+        () -> {
+          begin(session);
+          sent.require(session);
+          if (newest.compareTo(from.lsn()) < 0) {
+            return new Page(List.of(), from, false);
+          }
+          var window = Window.after(session, instance, from.spent(), newest);
+          var stretch = breaks.firstStretch(session, window, from);
+          return read(session, stretch, from, newest);
+        });
+  }
+
+  /**
+   * One snapshot serves the range check and the rows, and the lock before it keeps the columns
+   * still. Only a scan of the primary key can stop at the limit, whatever the statistics say.
+   */
+  private void begin(Session session) {
+    try {
+      session.script(
+          """
+          set transaction isolation level repeatable read;
+          lock table %s in access share mode;
+          set local enable_seqscan = off;
+          set local enable_bitmapscan = off;
+          set local jit = off
+          """
+              .formatted(instance.changeTable()));
+    } catch (HindsightException e) {
+      throw !e.is(SqlState.UNDEFINED_TABLE)
+          ? e
+          : new HindsightException(
+              e.sqlState(),
+              "capture instance %s was disabled".formatted(instance.name()),
+              "Take it out of the connector's settings, or enable it again and reset its offset.");
+    }
+  }
+
+  private Page read(Session session, Breaks.Stretch stretch, Offset from, Lsn newest) {
+    var window = stretch.window();
+    var epochs = new HashMap<Integer, Position>();
+    Offsets offsets =
+        (lsn, place) -> {
+          var epoch = epochs.computeIfAbsent(lsn.epoch(), number -> Position.of(session, lsn));
+          var position = new Position(epoch.epochId(), lsn);
+          return new Offset(from.topic(), position, place, stretch.isSnapshotDue(), null);
+        };
+    var records = new ArrayList<SourceRecord>();
+    var rows = rowsFrom(window, from);
+    if (session.number("select count(*) from (select %s limit 1) first".formatted(rows)) > 0) {
+      var shape = Shape.forChanges(session, instance, window.first());
+      var changes = new ArrayList<Change>();
+      boolean isCut = fetch(session, shape, rows, changes);
+      // Where the page is cut, its last change may lack a row. It only shows what follows.
+      for (int i = 0; i < changes.size() - (isCut ? 1 : 0); i++) {
+        var change = changes.get(i);
+        boolean endsCommit =
+            i + 1 == changes.size() || !changes.get(i + 1).lsn().equals(change.lsn());
+        var steps = change.steps(shape.hasKeyIn(change.before()));
+        for (var step : steps) {
+          var place = new Offset.Place(change.seqval(), step.number);
+          if (from.place() == null
+              || !change.lsn().equals(from.lsn())
+              || place.isAfter(from.place())) {
+            var offset =
+                offsets.at(
+                    change.lsn(), endsCommit && step == steps.get(steps.size() - 1) ? null : place);
+            records.add(events.change(shape, change, step, offset));
+          }
+        }
+      }
+      if (isCut) {
+        return new Page(records, Offset.ofLast(records), true);
+      }
+    }
+    var end = offsets.at(window.last(), null);
+    return new Page(records, end, !window.last().equals(newest));
+  }
+
+  private interface Offsets {
+    Offset at(Lsn lsn, Offset.@Nullable Place place);
+  }
+
+  /** The view has an order of its own. Stating it again would hide the limit from its plan. */
+  private String rowsFrom(Window window, Offset from) {
+    boolean isWithin = from.place() != null && window.first().equals(from.lsn());
+    return """
+        from %s
+        where ("__$start_lsn", "__$seqval") >= (%s, decode('%020x', 'hex')) and "__$start_lsn" <= %s
+        """
+        .formatted(
+            instance.changeTable(),
+            window.first().literal(),
+            isWithin ? from.place().seqval() : 0,
+            window.last().literal());
+  }
+
+  /** Adds the next changes to the list, and says whether more may follow. */
+  private boolean fetch(Session session, Shape shape, String from, List<Change> changes) {
+    int most = Math.max(FEWEST_ROWS, Math.min(limit, settings.batchSize()));
+    var query =
+        """
+        select page.*, commits.*
+        from (select %s, "__$start_lsn", "__$seqval", "__$operation" %s limit %s) page
+        left join lateral (
+          select xid, (extract(epoch from commit_time) * 1000000)::bigint
+          from cdc_internal.commits where start_lsn = "__$start_lsn" offset 0) commits on true
+        order by "__$start_lsn", "__$seqval", "__$operation"
+        """
+            .formatted(shape.selectList(), from, most);
+    int kept = 0;
+    long bytes = 0;
+    boolean isFull = false;
+    try (var rows = new Rows(session, query)) {
+      while (rows.next()) {
+        isFull = bytes > Outlet.BATCH_BYTES && kept >= FEWEST_ROWS;
+        if (!isFull) {
+          kept++;
+          bytes += rows.size();
+          Change.add(changes, rows.values());
+        }
+      }
+    }
+    // Rows past the budget are read in vain, so the next page asks for about as many as fit.
+    limit = bytes > Outlet.BATCH_BYTES ? kept : 2 * most;
+    return isFull || kept == most;
+  }
+}

@@ -1,0 +1,106 @@
+package dev.hindsight.connect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.connect.Offset.Progress;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import dev.hindsight.history.AsOf;
+import dev.hindsight.history.Moment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.Consumer;
+import org.apache.kafka.connect.source.SourceRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends a table's rows as they were at a commit. They come in the same order each time, so a count
+ * says where to go on.
+ */
+final class Snapshot {
+  private final Settings settings;
+  private final Instance instance;
+  private final Runnable catchUp;
+  private final Events events;
+
+  Snapshot(Settings settings, Instance instance, Runnable catchUp) {
+    this.settings = settings;
+    this.instance = instance;
+    this.catchUp = catchUp;
+    events = new Events(settings, instance);
+  }
+
+  /** Whether the table exists. */
+  boolean isPossible(Session session) {
+    return session.test(
+        "select exists (select from cdc_internal.visible_instances where instance_id = ? and source is not null)",
+        instance.id());
+  }
+
+  /**
+   * @throws HindsightException with {@link SqlState#BREAK} if the rows can no longer be had
+   */
+  void read(Session session, Offset from, Consumer<List<SourceRecord>> sink) {
+    from.position().require(session);
+    // The table may have been renamed since the task started.
+    new AsOf(session, settings.database(), Selection.named(session, instance.name()), catchUp, null)
+        .readUnordered(new Moment.Commit(from.lsn()), query -> send(session, query, from, sink));
+  }
+
+  private void send(Session session, String query, Offset from, Consumer<List<SourceRecord>> sink) {
+    Shape shape;
+    // The query has the columns of what capture has stored since this transaction began.
+    try (var other = settings.connect()) {
+      shape = Shape.forSnapshot(other, instance);
+    }
+    var done = requireNonNull(from.snapshot());
+    var ordered =
+        "select %s from (%s) present order by %s"
+            .formatted(shape.selectList(), query, shape.order());
+    if (done.rows() > 0) {
+      requireSameRows(session, shape, ordered, done);
+    }
+    var batch = new ArrayList<SourceRecord>();
+    long count = done.rows();
+    long bytes = 0;
+    try (var rows = new Rows(session, ordered + " offset " + count)) {
+      while (rows.next()) {
+        var values = rows.values();
+        var offset = from.with(new Progress(++count, digest(shape, values)));
+        batch.add(events.read(shape, values, offset));
+        bytes += rows.size();
+        if (batch.size() >= settings.batchSize() || bytes > Outlet.BATCH_BYTES) {
+          sink.accept(batch);
+          batch = new ArrayList<>();
+          bytes = 0;
+        }
+      }
+    }
+    if (!batch.isEmpty()) {
+      sink.accept(batch);
+    }
+  }
+
+  /** Erased history, another key or another collation can move the rows that were counted. */
+  private static void requireSameRows(Session session, Shape shape, String ordered, Progress done) {
+    var found = "";
+    try (var rows = new Rows(session, "%s offset %s limit 1".formatted(ordered, done.rows() - 1))) {
+      while (rows.next()) {
+        found = digest(shape, rows.values());
+      }
+    }
+    if (!found.equals(done.digest())) {
+      throw new HindsightException(
+          SqlState.BREAK, "its rows are no longer in the same order", null);
+    }
+  }
+
+  private static String digest(Shape shape, List<@Nullable String> values) {
+    var identity = shape.key().isEmpty() ? values : shape.key().stream().map(values::get).toList();
+    return UUID.nameUUIDFromBytes(identity.toString().getBytes(UTF_8)).toString();
+  }
+}

@@ -25,12 +25,6 @@
       <version>${kafka.version}</version>
       <scope>provided</scope>
     </dependency>
-    <!-- The worker has its own. -->
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
-      <scope>provided</scope>
-    </dependency>
     <dependency>
       <groupId>dev.hindsight</groupId>
       <artifactId>hindsight-testing</artifactId>

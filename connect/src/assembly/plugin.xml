@@ -14,6 +14,10 @@
     <dependencySet>
       <outputDirectory>lib</outputDirectory>
       <scope>runtime</scope>
+      <!-- The worker has its own. -->
+      <excludes>
+        <exclude>org.slf4j:*</exclude>
+      </excludes>
     </dependencySet>
   </dependencySets>
 </assembly>

@@ -28,7 +28,8 @@ public final class HindsightSourceConnector extends SourceConnector {
       Objects.requireNonNullElse(
           HindsightSourceConnector.class.getPackage().getImplementationVersion(), "unpackaged");
 
-  private final ScheduledExecutorService monitor = Executors.newSingleThreadScheduledExecutor();
+  // The worker starts the same object again when the connector is resumed.
+  private @Nullable ScheduledExecutorService monitor;
   private Map<String, String> properties = Map.of();
 
   /** Null until the database has been reached. */
@@ -86,6 +87,7 @@ public final class HindsightSourceConnector extends SourceConnector {
   @SuppressWarnings("FutureReturnValueIgnored") // It logs its own failures, and stop ends it.
   public void start(Map<String, String> properties) {
     this.properties = properties;
+    instances = null;
     var settings = new Settings(properties);
     try {
       discover(settings);
@@ -96,6 +98,7 @@ public final class HindsightSourceConnector extends SourceConnector {
       LOG.warn("Waiting for the database: {}", e.getMessage());
     }
     long interval = settings.upkeepInterval().toMillis();
+    monitor = Executors.newSingleThreadScheduledExecutor();
     monitor.scheduleWithFixedDelay(() -> watch(settings), interval, interval, MILLISECONDS);
   }
 
@@ -152,6 +155,8 @@ public final class HindsightSourceConnector extends SourceConnector {
 
   @Override
   public void stop() {
-    monitor.shutdownNow();
+    if (monitor != null) {
+      monitor.shutdownNow();
+    }
   }
 }

@@ -125,7 +125,7 @@ final class Pages {
 
   /** The view has an order of its own. Stating it again would hide the limit from its plan. */
   private String rowsFrom(Window window, Offset from) {
-    boolean isWithin = from.place() != null && window.first().equals(from.lsn());
+    var place = window.first().equals(from.lsn()) ? from.place() : null;
     return """
         from %s
         where ("__$start_lsn", "__$seqval") >= (%s, decode('%020x', 'hex')) and "__$start_lsn" <= %s
@@ -133,7 +133,7 @@ final class Pages {
         .formatted(
             instance.changeTable(),
             window.first().literal(),
-            isWithin ? from.place().seqval() : 0,
+            place == null ? 0 : place.seqval(),
             window.last().literal());
   }
 

@@ -6,8 +6,10 @@ import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
+import dev.hindsight.feed.Position;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.storage.OffsetStorageReader;
@@ -122,24 +124,52 @@ final class Reader {
 
   private void read(Session session) throws InterruptedException {
     long lastUpkeep = System.nanoTime();
+    var pending = new LinkedHashSet<Feed>();
+    Lsn seen = null;
     while (!isStopped) {
-      var newest = session.one("select sys.fn_cdc_get_max_lsn()", row -> Lsn.of(row.getBytes(1)));
-      boolean isIdle = true;
-      for (var feed : feeds) {
-        if (!feed.isAt(newest)) {
-          outlet.awaitRoom();
-          isIdle &= !feed.advance(session, newest);
+      var newest = Position.latest(session).lsn();
+      boolean isUpkeep = System.nanoTime() - lastUpkeep > settings.upkeepInterval().toNanos();
+      pending.addAll(isUpkeep || seen == null ? feeds : changed(session, seen, newest));
+      seen = newest;
+      for (var feed : List.copyOf(pending)) {
+        outlet.awaitRoom();
+        if (feed.isAt(newest) || !feed.advance(session, newest)) {
+          pending.remove(feed);
         }
       }
       pauseMillis = 0;
-      if (System.nanoTime() - lastUpkeep > settings.upkeepInterval().toNanos()) {
+      if (isUpkeep) {
         acknowledge(session);
         lastUpkeep = System.nanoTime();
       }
-      if (isIdle) {
+      if (pending.isEmpty()) {
         Thread.sleep(settings.pollInterval().toMillis());
       }
     }
+  }
+
+  /**
+   * Spares the database a look at every quiet table in every round. It moves no position, and each
+   * feed has a turn at the next upkeep anyway.
+   */
+  private List<Feed> changed(Session session, Lsn after, Lsn last) {
+    if (after.equals(last)) {
+      return List.of();
+    }
+    var names =
+        session.list(
+            """
+            with recent as (
+              select changes from cdc.transactions where start_lsn > ? and start_lsn <= ? limit 1000
+            )
+            select pg_catalog.jsonb_object_keys(changes) from recent
+            union
+            select capture_instance from cdc.change_tables where (select count(*) from recent) = 1000
+            """,
+            row -> row.getString(1),
+            after.bytes(),
+            last.bytes());
+    return feeds.stream().filter(feed -> names.contains(feed.instance().name())).toList();
   }
 
   /** A restart goes on from the offsets that Kafka has stored, so only they let history go. */

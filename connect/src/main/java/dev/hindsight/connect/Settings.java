@@ -17,7 +17,6 @@ import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigDef.CaseInsensitiveValidString;
 import org.apache.kafka.common.config.ConfigDef.Importance;
-import org.apache.kafka.common.config.ConfigDef.Type;
 import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 
@@ -46,38 +45,42 @@ final class Settings {
 
   static final ConfigDef DEFINITION =
       new ConfigDef()
-          .define(URL, Type.PASSWORD, Importance.HIGH, "A postgresql:// or JDBC URL.")
+          .define(URL, ConfigDef.Type.PASSWORD, Importance.HIGH, "A postgresql:// or JDBC URL.")
           .define(
-              PASSWORD, Type.PASSWORD, null, Importance.HIGH, "The password, if the URL has none.")
+              PASSWORD,
+              ConfigDef.Type.PASSWORD,
+              null,
+              Importance.HIGH,
+              "The password, if the URL has none.")
           .define(
               PREFIX,
-              Type.STRING,
+              ConfigDef.Type.STRING,
               NO_DEFAULT_VALUE,
               Settings::requirePrefix,
               Importance.HIGH,
               "Topics are named <prefix>.<schema>.<table>.")
           .define(
               TABLES,
-              Type.LIST,
+              ConfigDef.Type.LIST,
               "",
               Importance.HIGH,
               "Captured tables, written as in SQL. By default all, now and later.")
           .define(
               INSTANCES,
-              Type.LIST,
+              ConfigDef.Type.LIST,
               "",
               Importance.LOW,
               "Capture instances, for tables that have two.")
           .define(
               SNAPSHOT,
-              Type.STRING,
+              ConfigDef.Type.STRING,
               "initial",
               CaseInsensitiveValidString.in("initial", "no_data"),
               Importance.MEDIUM,
               "Whether a table starts with its present rows, or with its retained history.")
           .define(
               ON_BREAK,
-              Type.STRING,
+              ConfigDef.Type.STRING,
               "mend",
               CaseInsensitiveValidString.in("mend", "snapshot", "warn"),
               Importance.MEDIUM,
@@ -85,41 +88,41 @@ final class Settings {
                   + " fails, snapshot always takes one, and warn only logs it.")
           .define(
               AS_TEXT,
-              Type.LIST,
+              ConfigDef.Type.LIST,
               "",
               Settings::requireTypesOrColumns,
               Importance.MEDIUM,
               "Types, and columns as schema.table.column, to send as PostgreSQL's text.")
           .define(
               CONSUMER,
-              Type.STRING,
+              ConfigDef.Type.STRING,
               "",
               Importance.LOW,
               "The consumer for which cleanup keeps history. By default kafka-<connector name>.")
           .define(
               BATCH,
-              Type.INT,
+              ConfigDef.Type.INT,
               2048,
               ConfigDef.Range.between(1, 1_000_000),
               Importance.LOW,
               "How many rows to read at once.")
           .define(
               POLL,
-              Type.LONG,
+              ConfigDef.Type.LONG,
               250,
               atLeast(1),
               Importance.LOW,
               "How long to wait when there are no changes.")
           .define(
               UPKEEP,
-              Type.LONG,
+              ConfigDef.Type.LONG,
               10_000,
               atLeast(1),
               Importance.LOW,
               "How often to acknowledge stored offsets and to look for new tables.")
           .define(
               STALL,
-              Type.LONG,
+              ConfigDef.Type.LONG,
               30_000,
               atLeast(1),
               Importance.LOW,

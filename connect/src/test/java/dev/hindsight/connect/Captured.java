@@ -1,6 +1,7 @@
 package dev.hindsight.connect;
 
 import dev.hindsight.capture.CaptureJob;
+import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.database.Database;
 import dev.hindsight.testing.TestDatabase;
@@ -28,6 +29,15 @@ final class Captured {
     try (var job = new CaptureJob(Database.of(db.url()))) {
       job.catchUp();
     }
+  }
+
+  /** Runs capture and cleanup until the test ends. */
+  static void startJobs(TestDatabase db) {
+    var jobs = new Jobs(Database.of(db.url()));
+    var thread = new Thread(jobs::run);
+    thread.start();
+    db.<AutoCloseable>closeLater(thread::join);
+    db.closeLater(jobs);
   }
 
   /** Discards the history of "item", whoever has yet to read it. */

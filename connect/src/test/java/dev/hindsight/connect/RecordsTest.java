@@ -6,8 +6,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.hindsight.capture.Jobs;
 import dev.hindsight.database.Database;
+import dev.hindsight.history.Erasure;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import io.debezium.transforms.ExtractNewRecordState;
@@ -70,12 +70,15 @@ class RecordsTest {
         insert,
         "alter database " + db.name() + " set intervalstyle = sql_standard",
         "alter database " + db.name() + " set bytea_output = escape");
-    var driver = Driver.of(db);
+    var driver = Driver.of(db, "upkeep.interval.ms", "3600000");
     var expected = "{" + join("\"c%1$s\":%4$s") + "}";
 
-    assertThat(afterAsJson(driver.event())).isEqualTo(expected);
-    commit(db, insert);
-    assertThat(afterAsJson(driver.event())).isEqualTo(expected);
+    for (var operation : List.of("r", "c", "c")) {
+      var event = driver.event();
+      assertThat(Driver.describe(event)).startsWith(operation);
+      assertThat(afterAsJson(event)).isEqualTo(expected);
+      commit(db, insert);
+    }
   }
 
   private static String join(String format) {
@@ -130,6 +133,21 @@ class RecordsTest {
   }
 
   @Test
+  void aForgottenRowIsADeleteOfItsKeyAndATombstone(TestDatabase db) throws Exception {
+    Captured.tables(db, ITEM);
+    var driver = Driver.of(db);
+    driver.untilProgress();
+    driver.close();
+    commit(db, "insert into item values (1, 'old')", "update item set name = 'new'");
+    try (var session = Database.of(db.url()).open()) {
+      Erasure.of(session, "item", () -> commit(db), "id = 1").forEach(Erasure::apply);
+    }
+    commit(db);
+
+    assertThat(driver.take(3)).containsExactly("d 1 1|null -", "tombstone 1", "c 1 - 1|new");
+  }
+
+  @Test
   void aPlainReaderGetsOddNamesAndNoUncapturedColumn(TestDatabase db) throws Exception {
     Captured.tables(db);
     var role = db.createRole("");
@@ -138,8 +156,7 @@ class RecordsTest {
         "insert into \"Größe'; {?}\" values (1, 'hidden')",
         "call sys.sp_cdc_enable_table('public', 'Größe''; {?}', excluded_column_list => 'secret')",
         "grant select (\"a \"\"b?\") on \"Größe'; {?}\" to " + role);
-    var jobs = db.closeLater(new Jobs(Database.of(db.url())));
-    new Thread(jobs::run).start();
+    Captured.startJobs(db);
     var driver = Driver.of(db, "database.url", db.url(role));
 
     var read = driver.event();

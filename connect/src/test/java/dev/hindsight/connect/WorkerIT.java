@@ -5,8 +5,6 @@ import static dev.hindsight.connect.Kafka.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.hindsight.capture.Jobs;
-import dev.hindsight.database.Database;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import java.io.IOException;
@@ -65,7 +63,7 @@ class WorkerIT {
         db,
         "create table item (id integer primary key, version integer, padding text)",
         "insert into item select n, 0, case n when 1050 then repeat('x', 50000) end from generate_series(1, 2000) n");
-    new Thread(db.closeLater(new Jobs(Database.of(db.url())))::run).start();
+    Captured.startJobs(db);
     var topic = "once.public.item";
     admin
         .createTopics(

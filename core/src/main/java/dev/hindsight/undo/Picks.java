@@ -155,16 +155,21 @@ final class Picks {
   /** A row that the undo removes brings no children back, so its changes get no depth. */
   private void setRemovedAside(Loaded table) {
     var sheet = table.sheet();
-    if (table.lives().table() != null && !sheet.source.incoming().isEmpty()) {
-      sheet.edit(
-          """
-          update %s set pick = -1
-          where pick is not null and id in (
-            select lives.id from %s lives join %1$s birth on birth.id = life where not birth.had and birth.pick is not null)
-          """
-              .formatted(sheet.table, table.lives().table()));
-    }
     if (sheet.isReworked()) {
+      sheet.analyze();
+    }
+    if (table.lives().table() == null || sheet.source.incoming().isEmpty()) {
+      return;
+    }
+    long removed =
+        sheet.edit(
+            """
+            update %s set pick = -1
+            where pick is not null and id in (
+              select lives.id from %s lives join %1$s birth on birth.id = life where not birth.had and birth.pick is not null)
+            """
+                .formatted(sheet.table, table.lives().table()));
+    if (removed > 0) {
       sheet.analyze();
     }
   }

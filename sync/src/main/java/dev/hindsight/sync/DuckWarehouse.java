@@ -31,7 +31,8 @@ final class DuckWarehouse implements Warehouse {
   static DuckWarehouse open(Path file) {
     var session = connect();
     try {
-      // DuckDB spills also while it recovers and closes the file, and removes this directory itself.
+      // DuckDB spills also while it recovers and closes the file, and removes this directory
+      // itself.
       session.script("set temp_directory = " + literal(Path.of(file + ".tmp")));
       session.script("set timezone = 'UTC'");
       session.script("attach %s as %s (type duckdb)".formatted(literal(file), Sql.name(CATALOG)));

@@ -73,7 +73,9 @@ public record Export(Path file) {
     try (var duck = DuckWarehouse.open(draft.resolveSibling("rows.duckdb"))) {
       var table = "exported";
       duck.session()
-          .script("create temporary table %s (%s)".formatted(table, Sql.list(fields, Field::definition)));
+          .script(
+              "create temporary table %s (%s)"
+                  .formatted(table, Sql.list(fields, Field::definition)));
       long rows = duck.load(session, exact, table, fields, count -> {});
       // Row groups can be limited by size only if order is waived, and one thread keeps it anyway.
       duck.session().script("set threads = 1; set preserve_insertion_order = false");

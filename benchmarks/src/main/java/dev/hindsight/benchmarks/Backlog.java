@@ -1,5 +1,6 @@
 package dev.hindsight.benchmarks;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
 
@@ -29,6 +30,11 @@ record Backlog(long inserts, long updates, long deletes) {
           workload.transactionRows(),
           new SplittableRandom(seed).nextDouble());
     }
+  }
+
+  /** So long that only a contender that is stuck runs out of it. */
+  Duration timeLimit() {
+    return Duration.ofSeconds(60 + (inserts + updates + deletes) / 1_000);
   }
 
   /** The id of the row that the last change inserted. */

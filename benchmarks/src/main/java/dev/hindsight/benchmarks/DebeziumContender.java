@@ -12,9 +12,20 @@ final class DebeziumContender implements Contender {
   private static final ChangeTable CHANGES = new ChangeTable("debezium.orders_ct");
 
   private final Server server;
+  private final int pollMillis;
 
-  DebeziumContender(Server server) {
+  private DebeziumContender(Server server, int pollMillis) {
     this.server = server;
+    this.pollMillis = pollMillis;
+  }
+
+  /** At a poll interval of 10 ms the batches are small, and it drains a backlog no faster. */
+  static DebeziumContender forBacklog(Server server) {
+    return new DebeziumContender(server, 50);
+  }
+
+  static DebeziumContender forLowLatency(Server server) {
+    return new DebeziumContender(server, 1);
   }
 
   @Override
@@ -44,7 +55,8 @@ final class DebeziumContender implements Contender {
             System.getProperty("java.class.path"),
             DebeziumMain.class.getName(),
             Integer.toString(server.port()),
-            slotPrefix()),
+            slotPrefix(),
+            Integer.toString(pollMillis)),
         Map.of("PGPASSWORD", server.password()));
   }
 

@@ -11,7 +11,8 @@ import java.sql.SQLException;
 import java.util.Properties;
 
 /**
- * The child JVM of {@link DebeziumContender}. It takes a port and a slot, and runs until killed.
+ * The child JVM of {@link DebeziumContender}. It takes a port, a slot and a poll interval, and runs
+ * until killed.
  */
 public final class DebeziumMain {
   private DebeziumMain() {}
@@ -20,7 +21,7 @@ public final class DebeziumMain {
     var port = arguments[0];
     var password = requireNonNull(System.getenv("PGPASSWORD"), "PGPASSWORD");
     var settings = source(port, password, arguments[1]);
-    settings.putAll(tuning());
+    settings.putAll(tuning(arguments[2]));
     settings.putAll(overrides());
     var url =
         "jdbc:postgresql://127.0.0.1:%s/%s?reWriteBatchedInserts=true"
@@ -66,7 +67,7 @@ public final class DebeziumMain {
    * The record.processing settings keep their defaults: the order has no effect on a batch
    * consumer, and one thread was no faster than the default pool.
    */
-  private static Properties tuning() {
+  private static Properties tuning(String pollMillis) {
     var settings = new Properties();
     // Spares it the cost of durable offsets, which Hindsight pays.
     settings.setProperty(
@@ -75,8 +76,8 @@ public final class DebeziumMain {
     settings.setProperty("max.batch.size", "8192");
     settings.setProperty("max.queue.size", "32768");
     // The default, 500, stalls the reader that long whenever the stream is briefly empty, and
-    // delays the last batch. At 10 the batches are small and it is no faster.
-    settings.setProperty("poll.interval.ms", "50");
+    // delays the last batch.
+    settings.setProperty("poll.interval.ms", pollMillis);
     // Work for each event that the writer has no use for.
     settings.setProperty("tombstones.on.delete", "false");
     settings.setProperty("extended.headers.enabled", "false");

@@ -84,8 +84,8 @@ final class DebeziumWriter implements ChangeConsumer<RecordChangeEvent<SourceRec
   }
 
   /**
-   * An event lacks its commit's LSN. That of the transaction's first change sorts the same way,
-   * because one session wrote the backlog.
+   * An event lacks its commit's LSN. That of the transaction's first change sorts the same way, for
+   * any one row, because only one session writes it.
    */
   private void advance(Struct source) {
     long id = source.getInt64("txId");

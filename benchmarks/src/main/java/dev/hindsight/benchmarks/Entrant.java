@@ -23,7 +23,7 @@ enum Entrant {
   Contender on(Server server, Path checkout, Cleanup cleanup) {
     return switch (this) {
       case HINDSIGHT -> new HindsightContender(server, checkout, cleanup);
-      case DEBEZIUM -> new DebeziumContender(server);
+      case DEBEZIUM -> DebeziumContender.forBacklog(server);
       case SUBSCRIPTION -> new SubscriptionContender(server);
     };
   }

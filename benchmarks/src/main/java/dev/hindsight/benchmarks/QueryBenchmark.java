@@ -1,5 +1,7 @@
 package dev.hindsight.benchmarks;
 
+import static dev.hindsight.benchmarks.Report.decimal;
+
 import dev.hindsight.capture.CaptureJob;
 import java.io.IOException;
 import java.util.List;
@@ -219,9 +221,5 @@ final class QueryBenchmark implements Callable<Integer> {
         Locale.ROOT,
         "Cleanup of half the large history: %,.0f rows/s%n",
         (before - history.changeRows()) / seconds);
-  }
-
-  private static String decimal(double value) {
-    return String.format(Locale.ROOT, "%.2f", value);
   }
 }

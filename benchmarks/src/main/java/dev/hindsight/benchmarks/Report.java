@@ -88,6 +88,10 @@ final class Report {
     return peak.isPresent() ? number(peak.getAsLong() / (1024.0 * 1024)) + " MiB" : "-";
   }
 
+  static String decimal(double value) {
+    return String.format(Locale.ROOT, "%.2f", value);
+  }
+
   static String number(double value) {
     return String.format(Locale.ROOT, "%,.0f", value);
   }

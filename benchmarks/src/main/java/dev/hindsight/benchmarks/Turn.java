@@ -15,8 +15,6 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
   Measurement drain(Backlog backlog) throws IOException, InterruptedException {
     server.checkpoint();
     try (var session = server.connect(contender.targetDatabase())) {
-      // A plan made while the target is empty would scan it at every poll once it is full.
-      session.execute("set enable_seqscan = off");
       var measurement = measure(session, backlog);
       if (!poll(() -> !isSlotActive(session), SLOT_LIMIT)) {
         throw new BenchmarkException("the slot " + contender.slotPrefix() + " is still in use");
@@ -27,20 +25,29 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
 
   private Measurement measure(Session session, Backlog backlog)
       throws IOException, InterruptedException {
-    var lookUp = "select exists (select from %s where id = ?)".formatted(contender.target());
     try (var ignored = cleanup.scope()) {
       var running = cleanup.open(contender::start);
       await(running, "open its slot", SLOT_LIMIT, () -> isSlotActive(session));
       long start = System.nanoTime();
-      await(
-          running,
-          "drain the backlog",
-          workload.timeLimit(),
-          () -> session.test(lookUp, backlog.lastId()));
+      awaitLast(session, contender, running, backlog);
       double seconds = (System.nanoTime() - start) / 1e9;
       running.requireAlive();
       return new Measurement(workload.changes() / seconds, running.peakResidentBytes());
     }
+  }
+
+  /** Waits until the backlog's last row is in the contender's target. */
+  static void awaitLast(
+      Session session, Contender contender, Contender.Running running, Backlog backlog)
+      throws IOException, InterruptedException {
+    // A plan made while the target is empty would scan it at every poll once it is full.
+    session.execute("set enable_seqscan = off");
+    var lookUp = "select exists (select from %s where id = ?)".formatted(contender.target());
+    await(
+        running,
+        "drain the backlog",
+        backlog.timeLimit(),
+        () -> session.test(lookUp, backlog.lastId()));
   }
 
   private boolean isSlotActive(Session session) {

@@ -1,5 +1,6 @@
 package dev.hindsight.benchmarks;
 
+import static dev.hindsight.benchmarks.Report.decimal;
 import static java.util.Objects.requireNonNull;
 
 import dev.hindsight.capture.CaptureJob;
@@ -225,9 +226,5 @@ final class UndoBenchmark implements Callable<Integer> {
     double one = Report.median(base);
     double other = Report.median(times);
     System.out.printf(ROW, title, decimal(one), decimal(other), decimal(other / one), last);
-  }
-
-  private static String decimal(double value) {
-    return String.format(Locale.ROOT, "%.2f", value);
   }
 }

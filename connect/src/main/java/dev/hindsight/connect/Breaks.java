@@ -16,7 +16,7 @@ record Breaks(Settings settings, Instance instance) {
   private static final Logger LOG = LoggerFactory.getLogger(Breaks.class);
 
   /** A window from one commit to another with no break but at its start, and so with one key. */
-  record Stretch(Window window, boolean isSnapshotDue) {}
+  record Stretch(Window window, boolean passesBreak, boolean isSnapshotDue) {}
 
   /**
    * @param keepsRows whether every row is still there under its key, so a snapshot replaces it
@@ -52,21 +52,34 @@ record Breaks(Settings settings, Instance instance) {
     var start = stretch.getKey().first();
     // A break in a commit that is partly sent has been passed already.
     boolean isNew = stretch.getValue() && !start.equals(from.lsn());
-    return new Stretch(stretch.getKey(), (isNew && pass(session, start)) || from.isSnapshotDue());
+    return new Stretch(
+        stretch.getKey(), isNew, (isNew && pass(session, start)) || from.isSnapshotDue());
   }
 
-  /** Whether a snapshot has to follow. */
+  /**
+   * Whether a snapshot has to follow. An erasure is a break if it inserts a row again from an image
+   * that is older than another break, so it is as bad as the worst one before it.
+   */
   private boolean pass(Session session, Lsn lsn) {
     var found =
         session.one(
             """
+            with judged as (
+              select breaks.start_lsn, reason, key <> '{}' as has_key,
+                     column_name is null and breaks.start_lsn in (
+                       select start_lsn from cdc.erasures where capture_instance = name) as is_erasure,
+                     column_name is not null and column_name not in (
+                       select field.name from pg_catalog.unnest(fields) field where field.ordinal = any(key)) as spares_key
+              from cdc.breaks
+              join cdc_internal.visible_instances on name = capture_instance
+              where capture_instance = ?
+            )
             select pg_catalog.string_agg(distinct reason, '; '),
-                   pg_catalog.bool_and(column_name is not null and key <> '{}'
-                     and column_name not in (select field.name from pg_catalog.unnest(fields) field
-                                             where field.ordinal = any(key)))
-            from cdc.breaks
-            join cdc_internal.visible_instances on name = capture_instance
-            where capture_instance = ? and breaks.start_lsn = ?
+                   pg_catalog.bool_and(has_key and (spares_key or is_erasure and not exists (
+                     select from judged earlier
+                     where earlier.start_lsn < own.start_lsn and not earlier.spares_key and not earlier.is_erasure)))
+            from judged own
+            where start_lsn = ?
             """,
             row -> new Break(row.getString(1), row.getBoolean(2)),
             instance.name(),

@@ -56,7 +56,7 @@ final class Events {
   /** Connect stores an offset only with a record. This one is for when there is no other. */
   static SourceRecord progress(Settings settings, Instance instance, Offset offset) {
     return new SourceRecord(
-        Offset.partition(instance.name()),
+        Offset.partition(settings, instance.name()),
         offset.toMap(),
         "__hindsight-progress." + settings.prefix(),
         PROGRESS_KEY,
@@ -125,7 +125,7 @@ final class Events {
     var row = after == null ? requireNonNull(before) : after;
     var key = shape.hasKeyIn(row) ? layout.key(row) : null;
     return new SourceRecord(
-        Offset.partition(instance.name()),
+        Offset.partition(settings, instance.name()),
         offset.toMap(),
         topic,
         key == null ? null : key.schema(),

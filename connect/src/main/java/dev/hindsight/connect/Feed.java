@@ -83,7 +83,8 @@ final class Feed {
     var page = pages.next(session, sent.position(), read, newest);
     if (!page.records().isEmpty()) {
       send(page.records());
-    } else if (sent.place() != null || page.end().isSnapshotDue() != sent.isSnapshotDue()) {
+    } else if (sent.place() != null || page.passesBreak()) {
+      // An offset before a break would count as fallen behind once the break is cleaned up.
       sendProgress(page.end());
     }
     read = page.end();

@@ -2,8 +2,10 @@ package dev.hindsight.connect;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.hindsight.catalog.Installation;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.HindsightException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -29,8 +31,11 @@ public final class HindsightSourceConnector extends SourceConnector {
           HindsightSourceConnector.class.getPackage().getImplementationVersion(), "unpackaged");
 
   // The worker starts the same object again when the connector is resumed.
-  private @Nullable ScheduledExecutorService monitor;
+  private volatile @Nullable ScheduledExecutorService monitor;
   private Map<String, String> properties = Map.of();
+
+  /** One refusal may come from a migration that was under way. */
+  private volatile boolean wasRefused;
 
   /** Null until the database has been reached. */
   private volatile @Nullable List<String> instances;
@@ -58,22 +63,24 @@ public final class HindsightSourceConnector extends SourceConnector {
   /** Also connects, and checks that the role may read each selected table. */
   @Override
   public Config validate(Map<String, String> properties) {
-    var result = super.validate(properties);
-    if (result.configValues().stream().allMatch(value -> value.errorMessages().isEmpty())) {
+    var values = new ArrayList<>(super.validate(properties).configValues());
+    values.addAll(StraySettings.among(properties.keySet()));
+    if (values.stream().allMatch(value -> value.errorMessages().isEmpty())) {
       var settings = new Settings(properties);
       var blamed = Settings.URL;
       try (var session = settings.connect()) {
-        blamed = Settings.TABLES;
+        Installation.require(session);
+        blamed = settings.instances().isEmpty() ? Settings.TABLES : Settings.INSTANCES;
         Selection.of(session, settings).forEach(instance -> instance.requireReadable(session));
       } catch (HindsightException e) {
-        for (var value : result.configValues()) {
+        for (var value : values) {
           if (value.name().equals(blamed)) {
             value.addErrorMessage(e.getMessage());
           }
         }
       }
     }
-    return result;
+    return new Config(values);
   }
 
   @Override
@@ -107,8 +114,17 @@ public final class HindsightSourceConnector extends SourceConnector {
       if (discover(settings)) {
         context().requestTaskReconfiguration();
       }
-    } catch (RuntimeException e) {
+      wasRefused = false;
+    } catch (HindsightException e) {
+      if (wasRefused && !Failures.mayPass(e)) {
+        // It would fail the next start too, and until then new tables would be missed unnoticed.
+        context().raiseError(Failures.fatal(e));
+        stop();
+      }
+      wasRefused = !Failures.mayPass(e);
       LOG.warn("Cannot look for new tables: {}", e.getMessage());
+    } catch (RuntimeException e) {
+      LOG.warn("Cannot look for new tables", e);
     }
   }
 
@@ -121,7 +137,7 @@ public final class HindsightSourceConnector extends SourceConnector {
         return false;
       }
       Selection.requireOwnTopics(
-          session, selected, Offset.stored(context().offsetStorageReader(), names));
+          session, selected, Offset.stored(context().offsetStorageReader(), settings, names));
       if (!selected.isEmpty()) {
         var consumer = settings.consumer(session);
         consumer.register(selected);
@@ -155,8 +171,9 @@ public final class HindsightSourceConnector extends SourceConnector {
 
   @Override
   public void stop() {
-    if (monitor != null) {
-      monitor.shutdownNow();
+    var running = monitor;
+    if (running != null) {
+      running.shutdownNow();
     }
   }
 }

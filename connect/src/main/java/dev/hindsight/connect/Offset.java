@@ -60,8 +60,10 @@ record Offset(
     return new Offset(topic, position, null, isSnapshotDue, null);
   }
 
-  static Map<String, String> partition(String instance) {
-    return Map.of("instance", instance);
+  /** Another prefix means other topics, which need a snapshot of their own. */
+  static Map<String, String> partition(Settings settings, String instance) {
+    // One entry, as the worker compares partitions as JSON text, where order would matter.
+    return Map.of("instance", settings.prefix() + "/" + instance);
   }
 
   Map<String, Object> toMap() {
@@ -112,11 +114,12 @@ record Offset(
   }
 
   /** What Kafka has stored for these instances, by name. */
-  static Map<String, Offset> stored(OffsetStorageReader reader, List<String> instances) {
-    var found = reader.offsets(instances.stream().map(Offset::partition).toList());
+  static Map<String, Offset> stored(
+      OffsetStorageReader reader, Settings settings, List<String> instances) {
+    var found = reader.offsets(instances.stream().map(name -> partition(settings, name)).toList());
     var offsets = new HashMap<String, Offset>();
     for (var instance : instances) {
-      var map = found.get(partition(instance));
+      var map = found.get(partition(settings, instance));
       if (map != null) {
         offsets.put(instance, parse(map));
       }

@@ -17,8 +17,9 @@ import org.jspecify.annotations.Nullable;
 final class Pages {
   /**
    * @param end where the next page starts
+   * @param passesBreak whether it starts at one
    */
-  record Page(List<SourceRecord> records, Offset end, boolean hasMore) {}
+  record Page(List<SourceRecord> records, Offset end, boolean passesBreak, boolean hasMore) {}
 
   /** The two rows of the last change sent, the two of the next, and one to see what follows. */
   private static final int FEWEST_ROWS = 5;
@@ -40,17 +41,34 @@ final class Pages {
    * @param sent the last position that Kafka was given, which a failover may have lost since
    */
   Page next(Session session, Position sent, Offset from, Lsn newest) {
-    return session.inTransaction(
-        () -> {
-          begin(session);
-          sent.require(session);
-          if (newest.compareTo(from.lsn()) < 0) {
-            return new Page(List.of(), from, false);
-          }
-          var window = Window.after(session, instance, from.spent(), newest);
-          var stretch = breaks.firstStretch(session, window, from);
-          return read(session, stretch, from, newest);
-        });
+    try {
+      return session.inTransaction(() -> nextInTransaction(session, sent, from, newest));
+    } catch (HindsightException e) {
+      if (e.is(SqlState.UNDEFINED_TABLE) || e.is(SqlState.INSUFFICIENT_PRIVILEGE)) {
+        requireEnabled(session);
+      }
+      throw e;
+    }
+  }
+
+  private Page nextInTransaction(Session session, Position sent, Offset from, Lsn newest) {
+    begin(session);
+    sent.require(session);
+    if (newest.compareTo(from.lsn()) < 0) {
+      return new Page(List.of(), from, false, false);
+    }
+    var window = Window.after(session, instance, from.spent(), newest);
+    return read(session, breaks.firstStretch(session, window, from), from, newest);
+  }
+
+  private void requireEnabled(Session session) {
+    if (Instance.all(session).stream().noneMatch(each -> each.id() == instance.id())) {
+      throw new HindsightException(
+          SqlState.UNDEFINED_TABLE,
+          "capture instance %s was disabled, or this role may no longer read it"
+              .formatted(instance.name()),
+          "Take it out of the connector's settings, restore the right, or enable it again and reset its offset.");
+    }
   }
 
   /**
@@ -58,24 +76,15 @@ final class Pages {
    * still. Only a scan of the primary key can stop at the limit, whatever the statistics say.
    */
   private void begin(Session session) {
-    try {
-      session.script(
-          """
+    session.script(
+        """
           set transaction isolation level repeatable read;
           lock table %s in access share mode;
           set local enable_seqscan = off;
           set local enable_bitmapscan = off;
           set local jit = off
           """
-              .formatted(instance.changeTable()));
-    } catch (HindsightException e) {
-      throw !e.is(SqlState.UNDEFINED_TABLE)
-          ? e
-          : new HindsightException(
-              e.sqlState(),
-              "capture instance %s was disabled".formatted(instance.name()),
-              "Take it out of the connector's settings, or enable it again and reset its offset.");
-    }
+            .formatted(instance.changeTable()));
   }
 
   private Page read(Session session, Breaks.Stretch stretch, Offset from, Lsn newest) {
@@ -112,11 +121,11 @@ final class Pages {
         }
       }
       if (isCut) {
-        return new Page(records, Offset.ofLast(records), true);
+        return new Page(records, Offset.ofLast(records), stretch.passesBreak(), true);
       }
     }
     var end = offsets.at(window.last(), null);
-    return new Page(records, end, !window.last().equals(newest));
+    return new Page(records, end, stretch.passesBreak(), !window.last().equals(newest));
   }
 
   private interface Offsets {

@@ -96,8 +96,8 @@ final class Reader {
 
   private void open(Session session) {
     var names = settings.assignedInstances();
-    var instances = names.stream().map(name -> Selection.named(session, name)).toList();
-    var stored = Offset.stored(offsets, names);
+    var instances = names.stream().map(name -> Instance.named(session, name)).toList();
+    var stored = Offset.stored(offsets, settings, names);
     stored.values().forEach(offset -> offset.position().require(session));
     settings.consumer(session).register(instances);
     if (stored.size() < names.size()) {
@@ -174,7 +174,7 @@ final class Reader {
 
   /** A restart goes on from the offsets that Kafka has stored, so only they let history go. */
   private void acknowledge(Session session) throws InterruptedException {
-    var stored = Offset.stored(offsets, settings.assignedInstances());
+    var stored = Offset.stored(offsets, settings, settings.assignedInstances());
     var groups = new HashMap<Lsn, List<Instance>>();
     for (var feed : feeds) {
       var offset = stored.get(feed.instance().name());

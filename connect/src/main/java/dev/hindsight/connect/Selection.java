@@ -22,19 +22,8 @@ final class Selection {
       return all;
     }
     var named = new ArrayList<>(Instance.of(session, settings.tables()));
-    settings.instances().forEach(name -> named.add(named(session, name)));
+    settings.instances().forEach(name -> named.add(Instance.named(session, name)));
     return all.stream().filter(named::contains).toList();
-  }
-
-  /** Fails if there is no such instance that the session may know of. */
-  static Instance named(Session session, String name) {
-    int id =
-        session.one(
-            "select instance_id from cdc_internal.require_instance(?, ?)",
-            row -> row.getInt(1),
-            name,
-            SqlState.UNDEFINED_TABLE);
-    return Instance.all(session).stream().filter(each -> each.id() == id).findAny().orElseThrow();
   }
 
   /** Two histories in one topic would be taken for one. Kafka takes . and _ to be the same. */

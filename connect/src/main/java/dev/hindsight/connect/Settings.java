@@ -45,7 +45,13 @@ final class Settings {
 
   static final ConfigDef DEFINITION =
       new ConfigDef()
-          .define(URL, ConfigDef.Type.PASSWORD, Importance.HIGH, "A postgresql:// or JDBC URL.")
+          .define(
+              URL,
+              ConfigDef.Type.PASSWORD,
+              NO_DEFAULT_VALUE,
+              new ConfigDef.NonNullValidator(),
+              Importance.HIGH,
+              "A postgresql:// or JDBC URL.")
           .define(
               PASSWORD,
               ConfigDef.Type.PASSWORD,

@@ -47,7 +47,7 @@ final class Snapshot {
   void read(Session session, Offset from, Consumer<List<SourceRecord>> sink) {
     from.position().require(session);
     // The table may have been renamed since the task started.
-    new AsOf(session, settings.database(), Selection.named(session, instance.name()), catchUp, null)
+    new AsOf(session, settings.database(), Instance.named(session, instance.name()), catchUp, null)
         .readUnordered(new Moment.Commit(from.lsn()), query -> send(session, query, from, sink));
   }
 

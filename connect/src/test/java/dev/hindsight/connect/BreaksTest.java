@@ -58,6 +58,47 @@ class BreaksTest {
   }
 
   @Test
+  void aQuietTableDoesNotFallBehindABreakThatItPassed(TestDatabase db) throws Exception {
+    var driver = stoppedAfterSnapshot(db);
+    driver.settings.put("break.handling.mode", "warn");
+    commit(db, "alter table item add size integer default 5");
+    assertThat(driver.untilProgress()).isEmpty();
+    driver.close();
+    Captured.cleanUp(db);
+    commit(db, "insert into item values (2, 'b')");
+
+    assertThat(driver.take(1)).containsExactly("c 2 - 2|b|5");
+  }
+
+  @Test
+  void forgettingARowFromBeforeAMendedBreakIsMendedToo(TestDatabase db) throws Exception {
+    var driver = stoppedAfterSnapshot(db);
+    commit(db, "update item set name = 'new'", "alter table item add size integer default 5");
+    assertThat(driver.take(2)).endsWith("r 1 - 1|new|5");
+    driver.untilProgress();
+    driver.close();
+    Captured.forget(db, "id = 1");
+
+    assertThat(driver.take(4))
+        .containsExactly("d 1 1|null|null -", "tombstone 1", "c 1 - 1|new|null", "r 1 - 1|new|5");
+  }
+
+  @Test
+  void aTableThatIsEnabledAgainStopsTheTask(TestDatabase db) throws Exception {
+    var driver = stoppedAfterSnapshot(db);
+    commit(db, "insert into item values (2, 'b')");
+    driver.take(1);
+    commit(
+        db,
+        "call sys.sp_cdc_disable_table('public', 'item', 'all'); delete from item;"
+            + " call sys.sp_cdc_enable_table('public', 'item')");
+
+    assertThatThrownBy(driver::event).hasMessageContainingAll("was disabled", "reset its offset");
+    driver.close();
+    assertThatThrownBy(driver::event).hasMessageContaining("HS501");
+  }
+
+  @Test
   void eachChangeHasTheKeyOfItsTime(TestDatabase db) throws Exception {
     var driver = stoppedAfterSnapshot(db);
     commit(

@@ -4,6 +4,7 @@ import dev.hindsight.capture.CaptureJob;
 import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.database.Database;
+import dev.hindsight.history.Erasure;
 import dev.hindsight.testing.TestDatabase;
 
 /** The steps on the database's side that the tests share. */
@@ -38,6 +39,13 @@ final class Captured {
     thread.start();
     db.<AutoCloseable>closeLater(thread::join);
     db.closeLater(jobs);
+  }
+
+  static void forget(TestDatabase db, String condition) {
+    try (var session = Database.of(db.url()).open()) {
+      Erasure.of(session, "item", () -> commit(db), condition).forEach(Erasure::apply);
+    }
+    commit(db);
   }
 
   /** Discards the history of "item", whoever has yet to read it. */

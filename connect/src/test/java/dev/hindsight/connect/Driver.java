@@ -8,6 +8,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -26,6 +27,8 @@ final class Driver
     implements SourceTaskContext, SourceConnectorContext, OffsetStorageReader, AutoCloseable {
   final Map<String, String> settings = new HashMap<>();
   final Map<Map<String, ?>, Map<String, Object>> offsets = new ConcurrentHashMap<>();
+
+  final CompletableFuture<Exception> raised = new CompletableFuture<>();
 
   /** Stands for a transformation that drops records, whose offsets are then not stored. */
   Predicate<SourceRecord> drops = record -> false;
@@ -166,7 +169,7 @@ final class Driver
 
   @Override
   public void raiseError(Exception failure) {
-    throw new AssertionError(failure);
+    raised.complete(failure);
   }
 
   @Override

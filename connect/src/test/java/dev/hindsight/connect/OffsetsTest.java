@@ -86,6 +86,18 @@ class OffsetsTest {
   }
 
   @Test
+  void anotherPrefixStartsWithASnapshot(TestDatabase db) throws Exception {
+    Captured.tables(db, ITEM, "insert into item values (1, 'a')");
+    var driver = Driver.of(db);
+    driver.untilProgress();
+    driver.close();
+    driver.settings.put("topic.prefix", "store");
+    commit(db, "insert into item values (2, 'b')");
+
+    assertThat(driver.take(1)).containsExactly("r 1 - 1|a");
+  }
+
+  @Test
   void aQuietTableLetsHistoryGoAndNeverFallsBehind(TestDatabase db) throws Exception {
     Captured.tables(db, ITEM, "create table busy (id integer)");
     var driver = Driver.of(db, "tables", "item");

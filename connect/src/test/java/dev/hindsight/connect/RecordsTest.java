@@ -6,8 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.hindsight.database.Database;
-import dev.hindsight.history.Erasure;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import io.debezium.transforms.ExtractNewRecordState;
@@ -139,10 +137,7 @@ class RecordsTest {
     driver.untilProgress();
     driver.close();
     commit(db, "insert into item values (1, 'old')", "update item set name = 'new'");
-    try (var session = Database.of(db.url()).open()) {
-      Erasure.of(session, "item", () -> commit(db), "id = 1").forEach(Erasure::apply);
-    }
-    commit(db);
+    Captured.forget(db, "id = 1");
 
     assertThat(driver.take(3)).containsExactly("d 1 1|null -", "tombstone 1", "c 1 - 1|new");
   }

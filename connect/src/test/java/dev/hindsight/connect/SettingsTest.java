@@ -63,6 +63,35 @@ class SettingsTest {
         .isEmpty();
   }
 
+  @Test
+  void aSettingThatWouldBeIgnoredIsRefused(TestDatabase db) {
+    Captured.tables(db, ITEM);
+
+    assertThat(errors(Driver.of(db, "table.include.list", "item"))).contains("send in tables");
+    assertThat(errors(Driver.of(db, "Tables", "item"))).contains("send in tables");
+    assertThat(errors(Driver.of(db, "column.exclude.list", "item.name")))
+        .contains("--exclude-columns");
+    assertThat(errors(Driver.of(db, "database.pasword", "s3cret")))
+        .contains("database.url")
+        .doesNotContain("s3cret");
+    assertThat(errors(Driver.of(db, "database.url", null))).startsWith("database.url");
+    assertThat(errors(Driver.of(db, "transforms", "a", "topic.creation.default.partitions", "3")))
+        .isEmpty();
+  }
+
+  @Test
+  void aSelectionThatGoesWrongLaterFailsTheConnector(TestDatabase db) throws Exception {
+    Captured.tables(db, ITEM);
+    var driver = Driver.of(db);
+    var connector = new HindsightSourceConnector();
+    connector.initialize(driver);
+    connector.start(driver.settings);
+    db.<AutoCloseable>closeLater(connector::stop);
+    db.execute("call sys.sp_cdc_enable_table('public', 'item', capture_instance => 'second')");
+
+    assertThat(driver.raised.get()).hasMessageContaining("would share the topic");
+  }
+
   private static String errors(Driver driver) {
     var text = new StringBuilder();
     for (var value : new HindsightSourceConnector().validate(driver.settings).configValues()) {

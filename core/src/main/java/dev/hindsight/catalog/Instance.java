@@ -48,6 +48,12 @@ public record Instance(int id, String name, String source, String alias, String 
                     "Name the instance that you mean."));
   }
 
+  /** Fails with {@link SqlState#UNDEFINED_TABLE} if the session may know of none by that name. */
+  public static Instance named(Session session, String name) {
+    return query(session, "cdc_internal.require_instance(?, ?)", name, SqlState.UNDEFINED_TABLE)
+        .get(0);
+  }
+
   /** Every instance that the session may know of. */
   public static List<Instance> all(Session session) {
     return query(session, "cdc_internal.visible_instances");

@@ -30,6 +30,23 @@
       <artifactId>hindsight-sync</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- Only so that its archive is built first. -->
+    <dependency>
+      <groupId>dev.hindsight</groupId>
+      <artifactId>hindsight-connect</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.hindsight</groupId>
+      <artifactId>hindsight-testing</artifactId>
+      <scope>compile</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
     <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>

@@ -10,10 +10,6 @@
   <artifactId>hindsight-connect</artifactId>
   <description>A Kafka Connect source that reads the change tables</description>
 
-  <properties>
-    <kafka.version>4.3.1</kafka.version>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>dev.hindsight</groupId>
@@ -91,6 +87,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
+          <skipITs>${skipTests}</skipITs>
           <argLine>-Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
           <systemPropertyVariables>
             <junit.jupiter.execution.timeout.default>5 m</junit.jupiter.execution.timeout.default>

@@ -37,6 +37,7 @@ public final class Main {
             .addSubcommand(new QueryBenchmark(cleanup))
             .addSubcommand(new UndoBenchmark(checkout, cleanup))
             .addSubcommand(new SyncBenchmark(cleanup))
+            .addSubcommand(new ConnectBenchmark(checkout, cleanup))
             .addSubcommand(new RetentionBenchmark(cleanup))
             .setCaseInsensitiveEnumValuesAllowed(true)
             .setExecutionExceptionHandler(

@@ -1,12 +1,15 @@
 package dev.hindsight.connect;
 
 import static dev.hindsight.connect.Captured.ITEM;
-import static dev.hindsight.connect.Kafka.patiently;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.hindsight.testing.Kafka;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -18,6 +21,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
@@ -26,6 +30,7 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.StringDeserializer;
+import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -35,13 +40,23 @@ import org.junit.jupiter.api.io.TempDir;
 /** The plugin archive in a distributed worker, in exactly-once mode. */
 @ExtendWith(Postgres.class)
 class WorkerIT {
+  private static final ObjectMapper JSON = new ObjectMapper();
+
   private static Kafka kafka;
   private static Admin admin;
 
   @BeforeAll
   static void start(@TempDir Path folder) throws Exception {
-    kafka = new Kafka();
-    kafka.start(folder);
+    kafka =
+        new Kafka(
+            folder,
+            Path.of("target"),
+            Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+                .map(Path::of)
+                .toList(),
+            List.of("-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
+    kafka.install(Path.of("target/hindsight-connect-plugin.zip"));
+    kafka.start();
     admin = Admin.create(Map.of("bootstrap.servers", kafka.broker()));
   }
 
@@ -121,7 +136,7 @@ class WorkerIT {
     }
     db.await(
         "last_lsn = sys.fn_cdc_get_max_lsn() from cdc.consumers where consumer = 'kafka-once'");
-    kafka.call("DELETE", "/connectors/once", null);
+    call("DELETE", "/connectors/once", null);
   }
 
   @Test
@@ -134,25 +149,33 @@ class WorkerIT {
       db.execute(
           "create table other (id integer primary key); insert into other values (7); call sys.sp_cdc_enable_table('public', 'other')");
       others.awaitCount(1);
-      assertThat(kafka.call("GET", "/connectors/moved/tasks", null)).hasSize(2);
+      assertThat(call("GET", "/connectors/moved/tasks", null)).hasSize(2);
 
       var elsewhere = db.sibling("");
       Captured.tables(elsewhere, ITEM, "insert into item values (2)");
       configure("moved", elsewhere);
       patiently().until(() -> awaitFailure("moved").contains("is from another database"));
 
-      kafka.call("PUT", "/connectors/moved/stop", null);
-      patiently().until(() -> kafka.call("GET", "/connectors/moved/tasks", null).isEmpty());
-      kafka.call("DELETE", "/connectors/moved/offsets", null);
-      kafka.call("PUT", "/connectors/moved/resume", null);
+      kafka.stopConnector("moved");
+      call("DELETE", "/connectors/moved/offsets", null);
+      call("PUT", "/connectors/moved/resume", null);
       items.awaitCount(2);
       assertThat(items.byKey).isEqualTo(Map.of(1, List.of("r >"), 2, List.of("r >")));
     }
-    kafka.call("DELETE", "/connectors/moved", null);
+    call("DELETE", "/connectors/moved", null);
+  }
+
+  private static JsonNode call(String method, String path, Object body) throws Exception {
+    return JSON.readTree(
+        kafka.call(method, path, body == null ? null : JSON.writeValueAsString(body)));
+  }
+
+  private static ConditionFactory patiently() {
+    return await().atMost(Duration.ofMinutes(2)).pollInSameThread().pollDelay(Duration.ZERO);
   }
 
   private static void configure(String name, TestDatabase db) throws Exception {
-    kafka.call(
+    call(
         "PUT",
         "/connectors/" + name + "/config",
         Map.of(
@@ -167,7 +190,7 @@ class WorkerIT {
   }
 
   private static void restart(String name) throws Exception {
-    kafka.call("POST", "/connectors/" + name + "/tasks/0/restart", null);
+    call("POST", "/connectors/" + name + "/tasks/0/restart", null);
   }
 
   private static String awaitFailure(String name) {
@@ -175,10 +198,7 @@ class WorkerIT {
         .ignoreException(IOException.class)
         .until(
             () ->
-                kafka
-                    .call("GET", "/connectors/" + name + "/tasks/0/status", null)
-                    .path("trace")
-                    .asText(),
+                call("GET", "/connectors/" + name + "/tasks/0/status", null).path("trace").asText(),
             trace -> !trace.isEmpty());
   }
 
@@ -227,12 +247,8 @@ class WorkerIT {
       for (var record : consumer.poll(Duration.ofMillis(100))) {
         count++;
         byKey
-            .computeIfAbsent(
-                Kafka.JSON.readTree(record.key()).get("id").asInt(), id -> new ArrayList<>())
-            .add(
-                record.value() == null
-                    ? "tombstone"
-                    : describe(Kafka.JSON.readTree(record.value())));
+            .computeIfAbsent(JSON.readTree(record.key()).get("id").asInt(), id -> new ArrayList<>())
+            .add(record.value() == null ? "tombstone" : describe(JSON.readTree(record.value())));
       }
       return count;
     }

@@ -1,51 +1,82 @@
-package dev.hindsight.connect;
+package dev.hindsight.testing;
 
-import static org.awaitility.Awaitility.await;
-
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.hindsight.testing.Programs;
 import java.io.File;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
 import java.util.stream.Collectors;
-import org.apache.kafka.common.Uuid;
-import org.awaitility.core.ConditionFactory;
+import org.jspecify.annotations.Nullable;
 
-/** A broker and a distributed worker, each a process, with the packaged plugin installed. */
-final class Kafka implements AutoCloseable {
-  static final ObjectMapper JSON = new ObjectMapper();
+/** A broker and a distributed Connect worker in exactly-once mode, each a process. */
+public final class Kafka implements AutoCloseable {
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
 
-  /** The worker has to get the connector and its driver from the archive. */
-  private static final String CLASS_PATH =
-      Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
-          .filter(entry -> entry.endsWith(".jar"))
-          .filter(entry -> !new File(entry).getName().matches(".*(hindsight|postgres|debezium).*"))
-          .collect(Collectors.joining(File.pathSeparator));
-
-  private final Path logs = Path.of("target");
+  private final Path folder;
+  private final Path logs;
+  private final Path plugins;
+  private final List<String> java = new ArrayList<>();
   private final Deque<Process> processes = new ArrayDeque<>();
   private final HttpClient http = HttpClient.newHttpClient();
   private final String broker = freeAddress();
   private final String rest = "http://" + freeAddress();
 
-  Kafka() throws IOException {}
+  private interface Condition {
+    boolean holds() throws IOException, InterruptedException;
+  }
 
-  void start(Path folder) throws IOException, InterruptedException {
+  /**
+   * @param logs gets broker.log and worker.log
+   * @param jars Kafka's among others. Connectors and drivers are left out, as plugins bring them.
+   */
+  public Kafka(Path folder, Path logs, List<Path> jars, List<String> javaOptions)
+      throws IOException {
+    this.folder = folder;
+    this.logs = logs;
+    plugins = Files.createDirectory(folder.resolve("plugins"));
+    java.add(tool("java"));
+    java.addAll(javaOptions);
+    java.addAll(List.of("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp"));
+    java.add(
+        jars.stream()
+            .filter(
+                jar ->
+                    jar.getFileName()
+                        .toString()
+                        .matches("(?!.*(hindsight|postgres|debezium)).*\\.jar"))
+            .map(Path::toString)
+            .collect(Collectors.joining(File.pathSeparator)));
+  }
+
+  /** Unpacks a plugin for the worker's start. */
+  public void install(Path archive) throws IOException, InterruptedException {
+    Programs.run(
+        new ProcessBuilder(tool("jar"), "xf", archive.toAbsolutePath().toString())
+            .directory(plugins.toFile()));
+  }
+
+  /** Makes a plugin of these jars. */
+  public void install(String name, List<Path> jars) throws IOException {
+    var plugin = Files.createDirectory(plugins.resolve(name));
+    for (var jar : jars) {
+      Files.copy(jar, plugin.resolve(jar.getFileName()));
+    }
+  }
+
+  public void start() throws IOException, InterruptedException {
     var server =
         Files.writeString(
             folder.resolve("broker.properties"),
@@ -71,14 +102,10 @@ final class Kafka implements AutoCloseable {
         java(
             "kafka.tools.StorageTool",
             "format",
-            "--cluster-id=" + Uuid.randomUuid(),
+            "--cluster-id=aGluZHNpZ2h0LXRlc3RzLg",
             "--config=" + server));
     run("broker", java("kafka.Kafka", server.toString()));
 
-    var plugins = Files.createDirectory(folder.resolve("plugins"));
-    var archive = Path.of("target/hindsight-connect-plugin.zip").toAbsolutePath();
-    Programs.run(
-        new ProcessBuilder(tool("jar"), "xf", archive.toString()).directory(plugins.toFile()));
     var worker =
         Files.writeString(
             folder.resolve("worker.properties"),
@@ -105,16 +132,37 @@ final class Kafka implements AutoCloseable {
             """
                 .formatted(broker, rest, plugins));
     run("worker", java("org.apache.kafka.connect.cli.ConnectDistributed", worker.toString()));
-    patiently()
-        .failFast(
-            "see target/broker.log and worker.log",
-            () -> !processes.stream().allMatch(Process::isAlive))
-        .ignoreExceptions()
-        .until(() -> call("GET", "/health", null).path("status").asText().equals("healthy"));
+    await("the worker to start", this::isHealthy);
   }
 
-  static ConditionFactory patiently() {
-    return await().atMost(Duration.ofMinutes(2)).pollInSameThread().pollDelay(Duration.ZERO);
+  private boolean isHealthy() throws IOException, InterruptedException {
+    try {
+      return send("GET", "/health", null).statusCode() == 200;
+    } catch (ConnectException e) {
+      return false;
+    }
+  }
+
+  /** Returns once the connector has no tasks. */
+  public void stopConnector(String name) throws IOException, InterruptedException {
+    call("PUT", "/connectors/" + name + "/stop", null);
+    await(
+        name + " to stop",
+        () ->
+            call("GET", "/connectors/" + name + "/status", null)
+                .matches(".*STOPPED.*\"tasks\":\\[].*"));
+  }
+
+  private void await(String what, Condition condition) throws IOException, InterruptedException {
+    long start = System.nanoTime();
+    while (!condition.holds()) {
+      if (System.nanoTime() - start > PATIENCE.toNanos()
+          || !processes.stream().allMatch(Process::isAlive)) {
+        throw new IOException(
+            "waited in vain for %s; see broker.log and worker.log in %s".formatted(what, logs));
+      }
+      Thread.sleep(100);
+    }
   }
 
   private static String freeAddress() throws IOException {
@@ -127,11 +175,8 @@ final class Kafka implements AutoCloseable {
     return Path.of(System.getProperty("java.home"), "bin", name).toString();
   }
 
-  private static ProcessBuilder java(String... arguments) {
-    var command =
-        new ArrayList<>(
-            List.of(tool("java"), "-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
-    command.addAll(List.of("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", CLASS_PATH));
+  private ProcessBuilder java(String... arguments) {
+    var command = new ArrayList<>(java);
     command.addAll(List.of(arguments));
     return new ProcessBuilder(command).redirectErrorStream(true);
   }
@@ -142,30 +187,32 @@ final class Kafka implements AutoCloseable {
     Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
   }
 
-  String broker() {
+  public String broker() {
     return broker;
   }
 
   /** Calls the worker's REST interface, again while a rebalance makes it refuse. */
-  JsonNode call(String method, String path, Object body) throws IOException, InterruptedException {
-    var request =
-        HttpRequest.newBuilder(URI.create(rest + path))
-            .header("Content-Type", "application/json")
-            .method(
-                method,
-                body == null
-                    ? BodyPublishers.noBody()
-                    : BodyPublishers.ofString(JSON.writeValueAsString(body)))
-            .build();
-    var response = http.send(request, BodyHandlers.ofString());
+  public String call(String method, String path, @Nullable String json)
+      throws IOException, InterruptedException {
+    var response = send(method, path, json);
     while (response.statusCode() == 409) {
       Thread.sleep(100);
-      response = http.send(request, BodyHandlers.ofString());
+      response = send(method, path, json);
     }
     if (response.statusCode() >= 400) {
       throw new IOException(method + " " + path + ": " + response.body());
     }
-    return JSON.readTree(response.body());
+    return response.body();
+  }
+
+  private HttpResponse<String> send(String method, String path, @Nullable String json)
+      throws IOException, InterruptedException {
+    return http.send(
+        HttpRequest.newBuilder(URI.create(rest + path))
+            .header("Content-Type", "application/json")
+            .method(method, json == null ? BodyPublishers.noBody() : BodyPublishers.ofString(json))
+            .build(),
+        BodyHandlers.ofString());
   }
 
   @Override

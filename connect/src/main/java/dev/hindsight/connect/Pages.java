@@ -28,7 +28,7 @@ final class Pages {
   private final Instance instance;
   private final Breaks breaks;
   private final Events events;
-  private int limit = 64;
+  private int limit = 1024;
 
   Pages(Settings settings, Instance instance) {
     this.settings = settings;

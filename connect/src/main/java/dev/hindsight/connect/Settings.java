@@ -108,10 +108,10 @@ final class Settings {
           .define(
               BATCH,
               ConfigDef.Type.INT,
-              2048,
+              8192,
               ConfigDef.Range.between(1, 1_000_000),
               Importance.LOW,
-              "How many rows to read at once.")
+              "How many rows to read at once. In exactly-once mode each batch waits for a commit.")
           .define(
               POLL,
               ConfigDef.Type.LONG,

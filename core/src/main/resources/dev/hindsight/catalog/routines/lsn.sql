@@ -63,9 +63,10 @@ return (select tran_end_time from cdc.lsn_time_mapping where start_lsn = lsn_val
 
 -- Options are compared without regard to letter case and spacing.
 create or replace function cdc_internal.keyword(typed text) returns text
-language sql immutable parallel safe set search_path = pg_catalog, pg_temp as $$
-  select btrim(regexp_replace(lower(typed collate "C"), '\s+', ' ', 'g'))
-$$;
+language plpgsql immutable parallel safe set search_path = pg_catalog, pg_temp as $$
+begin
+  return btrim(regexp_replace(lower(typed collate "C"), '\s+', ' ', 'g'));
+end $$;
 
 create or replace function sys.fn_cdc_map_time_to_lsn(relational_operator text, tracking_time timestamptz)
 returns bytea

@@ -1,10 +1,19 @@
 create or replace function sys.fn_cdc_get_column_ordinal(capture_instance text, column_name text) returns integer
 language plpgsql stable strict parallel safe set search_path = pg_catalog, pg_temp as $$
 declare
-  columns constant cdc_internal.field[] := (select fields from cdc_internal.find_instance(capture_instance));
-  found_name constant text := cdc_internal.match_name(column_name, array(select name::text from unnest(columns)));
+  columns cdc_internal.field[];
+  field cdc_internal.field;
 begin
-  return (select ordinal from unnest(columns) where name = found_name);
+  -- This can run for every row of a result, so exact names take one query.
+  select fields into columns from cdc_internal.visible_instances where name = capture_instance;
+  foreach field in array coalesce(columns, '{}') loop
+    if field.name::text = column_name then
+      return field.ordinal;
+    end if;
+  end loop;
+  columns := (select fields from cdc_internal.find_instance(capture_instance));
+  column_name := cdc_internal.match_name(column_name, array(select name::text from unnest(columns)));
+  return (select ordinal from unnest(columns) where name = column_name);
 end $$;
 
 -- An older mask lacks the bits of columns that were added later, and they count as clear.

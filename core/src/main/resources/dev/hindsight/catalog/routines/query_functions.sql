@@ -56,7 +56,7 @@ begin
   elsif to_lsn > high then
     perform cdc_internal.fail(
       'HS102', format('to_lsn %s is beyond what has been captured', cdc_internal.lsn_text(to_lsn)), valid, 313);
-  elsif from_lsn > sys.fn_cdc_increment_lsn(to_lsn) then
+  elsif from_lsn > to_lsn and from_lsn > sys.fn_cdc_increment_lsn(to_lsn) then
     perform cdc_internal.fail(
       'HS103', format('from_lsn %s is after to_lsn %s', cdc_internal.lsn_text(from_lsn), cdc_internal.lsn_text(to_lsn)),
       valid, 313);
@@ -136,7 +136,8 @@ $$;
 -- A key's first and last operation decide its net one. Inserts and deletes set every bit, so
 -- the OR of the masks is also right for a row that was deleted and put back. A retyped key is
 -- compared in all its types, since an older value may be null in the newest; as text, since a type
--- that it did not have as a key may lack equality.
+-- that it did not have as a key may lack equality. The plain tests of the filter let the planner
+-- leave the masks out of the sort and the window; the commonest mask is converted beforehand.
 create or replace function cdc_internal.build_net_changes(instance cdc_internal.instances, shape cdc_internal.shapes)
 returns void
 language sql set search_path = pg_catalog, pg_temp as $$
@@ -145,17 +146,19 @@ language sql set search_path = pg_catalog, pg_temp as $$
     array['__$start_lsn', '__$operation', '__$update_mask']::name[] || array_agg(name order by id),
     format($sql$select "__$start_lsn",
        case when "__$operation" = 1 then 1
-            when (select cdc_internal.keyword($3) = 'all with merge') then 5
+            when $3 <> 'all' and (select cdc_internal.keyword($3) = 'all with merge') then 5
             when "__$first" = 2 then 2
             else 4 end,
-       case when "__$operation" <> 1 and "__$first" <> 2 then substr(bit_send("__$bits"), 5) end,
+       case when $3 <> 'all' and $3 <> 'all with merge' and "__$operation" <> 1 and "__$first" <> 2
+            then substr(bit_send("__$bits"), 5) end,
        %1$s
 from (
   select "__$start_lsn", "__$operation", %1$s,
          pg_catalog.first_value("__$operation") over row_history as "__$first",
          pg_catalog.lead("__$operation") over row_history as "__$next",
-         bit_or(case when (select cdc_internal.keyword($3) = 'all with mask')
-                     then ('x' || lpad(encode("__$update_mask", 'hex'), %3$s * 2, '0'))::bit(%4$s) end)
+         bit_or(case when (select cdc_internal.keyword($3) <> 'all with mask') then null
+                     when "__$update_mask" = %5$L then B%6$L
+                     else ('x' || lpad(encode("__$update_mask", 'hex'), %3$s * 2, '0'))::bit(%4$s) end)
            over row_history as "__$bits"
   from changes
   where "__$operation" <> 3
@@ -166,6 +169,8 @@ where "__$next" is null and not ("__$first" = 2 and "__$operation" = 1)$sql$,
       string_agg(quote_ident(name) || case when is_superseded or ordinal <> all(shape.key) then '::text' else '' end,
                  ', ' order by id)
         filter (where ordinal = any(cdc_internal.net_key(instance.instance_id))),
-      (max(ordinal) + 7) / 8, (max(ordinal) + 7) / 8 * 8))
-  from unnest(shape.fields)
+      length(every_bit) / 8, length(every_bit), substr(varbit_send(every_bit::varbit), 5), every_bit))
+  from unnest(shape.fields),
+       (select lpad(repeat('1', max(ordinal)), (max(ordinal) + 7) / 8 * 8, '0') from unnest(shape.fields)) mask(every_bit)
+  group by every_bit
 $$;

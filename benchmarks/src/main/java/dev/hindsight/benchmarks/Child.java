@@ -1,6 +1,7 @@
 package dev.hindsight.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** A child process whose output is shown only if it fails. */
 final class Child implements Contender.Running {
@@ -20,10 +22,20 @@ final class Child implements Contender.Running {
   private final Process process;
 
   Child(String name, List<String> command, Map<String, String> environment) throws IOException {
+    this(name, command, environment, null);
+  }
+
+  /** Its standard output goes to that file, if there is one. */
+  Child(String name, List<String> command, Map<String, String> environment, @Nullable Path output)
+      throws IOException {
     this.name = name;
     log = Files.createTempFile("child", ".log");
-    var builder =
-        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+    var builder = new ProcessBuilder(command);
+    if (output == null) {
+      builder.redirectErrorStream(true).redirectOutput(log.toFile());
+    } else {
+      builder.redirectError(log.toFile()).redirectOutput(output.toFile());
+    }
     builder.environment().putAll(environment);
     try {
       process = builder.start();
@@ -33,13 +45,21 @@ final class Child implements Contender.Running {
     }
   }
 
-  void awaitSuccess(Duration limit) throws IOException, InterruptedException {
-    if (!process.waitFor(limit.toSeconds(), SECONDS)) {
-      throw failure("did not finish in " + limit.toSeconds() + " s");
+  /** Gives its peak resident memory, as last seen before it exited. */
+  OptionalLong awaitSuccess(Duration limit) throws IOException, InterruptedException {
+    long start = System.nanoTime();
+    var peak = OptionalLong.empty();
+    while (!process.waitFor(20, MILLISECONDS)) {
+      if (System.nanoTime() - start > limit.toNanos()) {
+        throw failure("did not finish in " + limit.toSeconds() + " s");
+      }
+      var seen = peakResidentBytes();
+      peak = seen.isPresent() ? seen : peak;
     }
     if (process.exitValue() != 0) {
       throw failure("exited with status " + process.exitValue());
     }
+    return peak;
   }
 
   @Override
@@ -58,15 +78,17 @@ final class Child implements Contender.Running {
   }
 
   @Override
-  public OptionalLong peakResidentBytes() throws IOException {
+  public OptionalLong peakResidentBytes() {
     var status = Path.of("/proc", Long.toString(process.pid()), "status");
-    if (!Files.isReadable(status)) {
+    try {
+      return Files.readAllLines(status).stream()
+          .filter(line -> line.startsWith("VmHWM:"))
+          .mapToLong(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
+          .findFirst();
+    } catch (IOException e) {
+      // It has just exited, or this is not Linux.
       return OptionalLong.empty();
     }
-    return Files.readAllLines(status).stream()
-        .filter(line -> line.startsWith("VmHWM:"))
-        .mapToLong(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
-        .findFirst();
   }
 
   /** Sends SIGTERM, and SIGKILL if that is ignored. A launcher's own children go with it. */

@@ -34,6 +34,7 @@ public final class Main {
         new CommandLine(new Main())
             .addSubcommand(new CaptureBenchmark(checkout, cleanup))
             .addSubcommand(new LiveBenchmark(checkout, cleanup))
+            .addSubcommand(new FeatureBenchmark(checkout, cleanup))
             .addSubcommand(new QueryBenchmark(cleanup))
             .addSubcommand(new UndoBenchmark(checkout, cleanup))
             .addSubcommand(new SyncBenchmark(cleanup))

@@ -84,6 +84,7 @@ final class QueryBenchmark implements Callable<Integer> {
       System.out.printf("Median of %d random windows of 1,000 change rows, in ms%n%n", SAMPLES);
       System.out.printf(ROW, "", title(small), title(large), "ratio");
       QUERIES.forEach(query -> compare(query, small, large));
+      new NetChanges(large, commits(large).stream().map(Commit::lsn).toList(), seed).print();
       System.out.printf("%nMedian of %d runs, in ms%n", FINDING_SAMPLES);
       compare("log, newest 50", Finding::newestTransactions, small, large);
       compare("history of one row", Finding::oneRow, small, large);

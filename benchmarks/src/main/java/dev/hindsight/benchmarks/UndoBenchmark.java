@@ -11,13 +11,11 @@ import dev.hindsight.undo.Undo;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -49,11 +47,11 @@ final class UndoBenchmark implements Callable<Integer> {
       description = "Default: ${DEFAULT-VALUE}.")
   int rounds = 3;
 
-  private final Path launcher;
+  private final Path checkout;
   private final Cleanup cleanup;
 
   UndoBenchmark(Path checkout, Cleanup cleanup) {
-    launcher = checkout.resolve("hindsight");
+    this.checkout = checkout;
     this.cleanup = cleanup;
   }
 
@@ -199,15 +197,12 @@ final class UndoBenchmark implements Callable<Integer> {
   }
 
   private Child launch(Server server, String database, String... arguments) throws IOException {
-    return new Child(
-        "hindsight " + arguments[0],
-        Stream.concat(Stream.of(launcher.toString()), Stream.of(arguments)).toList(),
-        Map.of("HINDSIGHT_DB", server.url(database), "HINDSIGHT_JAVA_OPTS", "-Xmx256m"));
+    return new Launcher(checkout, server.url(database), "-Xmx256m").start(arguments);
   }
 
   private void hindsight(Server server, String database, String... arguments) {
     try (var ignored = cleanup.scope()) {
-      cleanup.open(() -> launch(server, database, arguments)).awaitSuccess(Duration.ofMinutes(30));
+      cleanup.open(() -> launch(server, database, arguments)).awaitSuccess(Launcher.LIMIT);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     } catch (InterruptedException e) {

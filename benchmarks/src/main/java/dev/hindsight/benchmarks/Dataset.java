@@ -47,7 +47,7 @@ final class Dataset {
     this.rows = rows;
     this.seed = seed;
     this.tables = IntStream.rangeClosed(1, tables).mapToObj(number -> "t" + number).toList();
-    var random = new SplittableRandom(seed * Shape.values().length + shape.ordinal());
+    var random = new SplittableRandom(seed + shape.name().hashCode());
     key = shape == Shape.UUID ? "md5(n || '.%s')::uuid".formatted(seed) : "n::bigint";
     while (values.size() < shape.columns - 2) {
       var number = "abs(hashint8extended(n, %s) %% 1000000)".formatted(random.nextInt());

@@ -30,24 +30,25 @@ public final class Main {
       cleanup.<AutoCloseable>open(() -> () -> PathUtils.deleteDirectory(Path.of(scratch)));
     }
     var checkout = Path.of(System.getProperty("benchmarks.checkout", "")).toAbsolutePath();
-    var command =
-        new CommandLine(new Main())
-            .addSubcommand(new CaptureBenchmark(checkout, cleanup))
-            .addSubcommand(new LiveBenchmark(checkout, cleanup))
-            .addSubcommand(new FeatureBenchmark(checkout, cleanup))
-            .addSubcommand(new QueryBenchmark(cleanup))
-            .addSubcommand(new UndoBenchmark(checkout, cleanup))
-            .addSubcommand(new SyncBenchmark(cleanup))
-            .addSubcommand(new ConnectBenchmark(checkout, cleanup))
-            .addSubcommand(new RetentionBenchmark(cleanup))
-            .setCaseInsensitiveEnumValuesAllowed(true)
-            .setExecutionExceptionHandler(
-                (failure, line, parsed) -> {
-                  if (!cleanup.isExiting()) {
-                    report(failure, line);
-                  }
-                  return 1;
-                });
+    var command = new CommandLine(new Main());
+    command
+        .addSubcommand(new AllBenchmarks(command))
+        .addSubcommand(new CaptureBenchmark(checkout, cleanup))
+        .addSubcommand(new LiveBenchmark(checkout, cleanup))
+        .addSubcommand(new FeatureBenchmark(checkout, cleanup))
+        .addSubcommand(new QueryBenchmark(cleanup))
+        .addSubcommand(new UndoBenchmark(checkout, cleanup))
+        .addSubcommand(new SyncBenchmark(cleanup))
+        .addSubcommand(new ConnectBenchmark(checkout, cleanup))
+        .addSubcommand(new RetentionBenchmark(cleanup))
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setExecutionExceptionHandler(
+            (failure, line, parsed) -> {
+              if (!cleanup.isExiting()) {
+                report(failure, line);
+              }
+              return 1;
+            });
     System.exit(command.execute(withSubcommand(arguments)));
   }
 

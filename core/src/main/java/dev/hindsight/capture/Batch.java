@@ -98,8 +98,7 @@ final class Batch implements AutoCloseable {
   /** Ends the open transaction, and gives it a row of its own: a marker if it changed no rows. */
   void commit(Lsn lsn, long xid, long time, long firstChange, Signature signature) {
     transactions
-        .room(40)
-        .putShort((short) 7)
+        .putShort(7)
         .putInt(Lsn.BYTES)
         .put(lsn.bytes())
         .putInt(Long.BYTES)
@@ -112,9 +111,9 @@ final class Batch implements AutoCloseable {
     }
     tally.countCommit(lsn, time, firstChange, changeRows);
     if (openRows.isEmpty()) {
-      transactions.room(8).putInt(-1).putInt(-1);
+      transactions.putInt(-1).putInt(-1);
     } else {
-      transactions.room(12).putInt(Long.BYTES).putLong(firstChange);
+      transactions.putInt(Long.BYTES).putLong(firstChange);
       closeRows(format.encode(lsn));
     }
     signature.writeTo(transactions);
@@ -127,16 +126,15 @@ final class Batch implements AutoCloseable {
   /** Stamps the transaction's rows, and writes their counts as a binary bigint[]. */
   private void closeRows(byte[] stamp) {
     int elements = 4 * openRows.size();
-    var head = transactions.room(24).putInt(20 + 12 * elements);
+    transactions.putInt(20 + 12 * elements);
     // One dimension, no nulls, the element type, then the dimension's length and lower bound.
-    head.putInt(1).putInt(0).putInt(BIGINT_OID).putInt(elements).putInt(1);
+    transactions.putInt(1).putInt(0).putInt(BIGINT_OID).putInt(elements).putInt(1);
     for (var open : openRows) {
       open.buffer.stamp(stamp);
-      var counts = transactions.room(48);
-      counts.putInt(Long.BYTES).putLong(open.route.instance);
-      counts.putInt(Long.BYTES).putLong(open.inserts);
-      counts.putInt(Long.BYTES).putLong(open.updates);
-      counts.putInt(Long.BYTES).putLong(open.deletes);
+      transactions.putInt(Long.BYTES).putLong(open.route.instance);
+      transactions.putInt(Long.BYTES).putLong(open.inserts);
+      transactions.putInt(Long.BYTES).putLong(open.updates);
+      transactions.putInt(Long.BYTES).putLong(open.deletes);
       open.inserts = 0;
       open.updates = 0;
       open.deletes = 0;

@@ -1,13 +1,15 @@
 package dev.hindsight.capture;
 
-import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import org.postgresql.copy.CopyIn;
 
-/** The rows of one COPY, as a chain of pages that never moves what has been written. */
+/**
+ * The rows of one COPY, as a chain of pages that never moves what has been written. They are plain
+ * arrays, as the job runs without the optimizing compiler, which ByteBuffer needs to be fast.
+ */
 final class CopyBuffer {
   private static final int FIRST_PAGE = 1 << 10;
   private static final int LARGEST_PAGE = 64 << 10;
@@ -21,30 +23,65 @@ final class CopyBuffer {
     this.spool = spool;
   }
 
-  /** The place to put a few more bytes: at most the size of the first page. */
-  ByteBuffer room(int length) {
-    if (page.data.remaining() < length) {
-      fullPages.add(spool.keep(page));
-      if (!spool.isSpilling()) {
-        unstamped.add(page);
-      }
-      page = new Page(Math.min(page.data.capacity() * 2, LARGEST_PAGE));
+  /** A page with room for a few more bytes: at most the size of the first page. */
+  private Page room(int length) {
+    if (page.data.length - page.size < length) {
+      turnPage();
     }
-    return page.data;
+    return page;
   }
 
-  void put(byte[] source, int offset, int length) {
+  private void turnPage() {
+    fullPages.add(spool.keep(page));
+    if (!spool.isSpilling()) {
+      unstamped.add(page);
+    }
+    page = new Page(Math.min(page.data.length * 2, LARGEST_PAGE));
+  }
+
+  CopyBuffer putByte(int value) {
+    var to = room(1);
+    to.data[to.size++] = (byte) value;
+    return this;
+  }
+
+  CopyBuffer putShort(int value) {
+    return putByte(value >> 8).putByte(value);
+  }
+
+  CopyBuffer putInt(int value) {
+    var to = room(Integer.BYTES);
+    var data = to.data;
+    int at = to.size;
+    data[at] = (byte) (value >> 24);
+    data[at + 1] = (byte) (value >> 16);
+    data[at + 2] = (byte) (value >> 8);
+    data[at + 3] = (byte) value;
+    to.size = at + Integer.BYTES;
+    return this;
+  }
+
+  CopyBuffer putLong(long value) {
+    return putInt((int) (value >> 32)).putInt((int) value);
+  }
+
+  CopyBuffer put(byte[] source) {
+    return put(source, 0, source.length);
+  }
+
+  CopyBuffer put(byte[] source, int offset, int length) {
     for (int done = 0; done < length; ) {
-      var data = room(1);
-      int part = Math.min(length - done, data.remaining());
-      data.put(source, offset + done, part);
+      var to = room(1);
+      int part = Math.min(length - done, to.data.length - to.size);
+      System.arraycopy(source, offset + done, to.data, to.size, part);
+      to.size += part;
       done += part;
     }
+    return this;
   }
 
   void leaveHole(int width) {
-    room(width);
-    page.leaveHole(width);
+    room(width).leaveHole(width);
   }
 
   /** Fills the holes that are in memory with the LSN of the transaction that just committed. */
@@ -61,8 +98,8 @@ final class CopyBuffer {
     for (var kept : fullPages) {
       var full = kept.get();
       full.fillHoles(lastLsn);
-      copy.writeToCopy(full.data.array(), 0, full.data.position());
+      copy.writeToCopy(full.data, 0, full.size);
     }
-    copy.writeToCopy(page.data.array(), 0, page.data.position());
+    copy.writeToCopy(page.data, 0, page.size);
   }
 }

@@ -13,23 +13,21 @@ enum CopyFormat {
   BINARY("binary", "PGCOPY\n\377\r\n\0" + "\0".repeat(8), "\377\377") {
     @Override
     void startRow(CopyBuffer out, long seqval, int operation, byte[] mask, int fields) {
-      out.room(6).putShort((short) (4 + fields)).putInt(Lsn.BYTES);
+      out.putShort(4 + fields).putInt(Lsn.BYTES);
       out.leaveHole(Lsn.BYTES);
-      var head = out.room(26 + mask.length);
-      head.putInt(Lsn.BYTES).putShort((short) 0).putLong(seqval);
-      head.putInt(Integer.BYTES).putInt(operation);
-      head.putInt(mask.length).put(mask);
+      out.putInt(Lsn.BYTES).putShort(0).putLong(seqval);
+      out.putInt(Integer.BYTES).putInt(operation);
+      out.putInt(mask.length).put(mask);
     }
 
     @Override
     void putField(CopyBuffer out, byte[] source, int offset, int length) {
-      out.room(Integer.BYTES).putInt(length);
-      out.put(source, offset, length);
+      out.putInt(length).put(source, offset, length);
     }
 
     @Override
     void putNull(CopyBuffer out) {
-      out.room(Integer.BYTES).putInt(-1);
+      out.putInt(-1);
     }
 
     @Override
@@ -48,13 +46,13 @@ enum CopyFormat {
       var head =
           ("\t" + BYTEA + "0000" + HEX.toHexDigits(seqval) + "\t" + operation)
               + ("\t" + BYTEA + HEX.formatHex(mask));
-      out.room(head.length()).put(head.getBytes(US_ASCII));
+      out.put(head.getBytes(US_ASCII));
     }
 
     /** In every server encoding, no part of a longer character looks like ASCII. */
     @Override
     void putField(CopyBuffer out, byte[] source, int offset, int length) {
-      out.room(1).put((byte) '\t');
+      out.putByte('\t');
       int plainFrom = offset;
       int end = offset + length;
       for (int i = offset; i < end; i++) {
@@ -68,7 +66,7 @@ enum CopyFormat {
             };
         if (escape != 0) {
           out.put(source, plainFrom, i - plainFrom);
-          out.room(2).put((byte) '\\').put((byte) escape);
+          out.putByte('\\').putByte(escape);
           plainFrom = i + 1;
         }
       }
@@ -77,12 +75,12 @@ enum CopyFormat {
 
     @Override
     void putNull(CopyBuffer out) {
-      out.room(3).put((byte) '\t').put((byte) '\\').put((byte) 'N');
+      out.putByte('\t').putByte('\\').putByte('N');
     }
 
     @Override
     void endRow(CopyBuffer out) {
-      out.room(1).put((byte) '\n');
+      out.putByte('\n');
     }
 
     @Override

@@ -5,12 +5,13 @@ import java.util.Arrays;
 
 /** A stretch of COPY data, with holes for the LSN of a transaction that has not yet committed. */
 final class Page {
-  final ByteBuffer data;
+  final byte[] data;
+  int size;
   private int[] holes;
   private int holeCount;
 
   Page(int capacity) {
-    data = ByteBuffer.allocate(capacity);
+    data = new byte[capacity];
     holes = new int[8];
   }
 
@@ -19,29 +20,31 @@ final class Page {
     holeCount = serialized.getInt();
     holes = new int[holeCount];
     Arrays.setAll(holes, index -> serialized.getInt());
-    data = ByteBuffer.allocate(serialized.remaining()).put(serialized);
+    size = serialized.remaining();
+    data = new byte[size];
+    serialized.get(data);
   }
 
   ByteBuffer serialize() {
-    var out = ByteBuffer.allocate(Integer.BYTES * (1 + holeCount) + data.position());
+    var out = ByteBuffer.allocate(Integer.BYTES * (1 + holeCount) + size);
     out.putInt(holeCount);
     for (int i = 0; i < holeCount; i++) {
       out.putInt(holes[i]);
     }
-    return out.put(data.array(), 0, data.position()).flip();
+    return out.put(data, 0, size).flip();
   }
 
   void leaveHole(int width) {
     if (holeCount == holes.length) {
       holes = Arrays.copyOf(holes, holeCount * 2);
     }
-    holes[holeCount++] = data.position();
-    data.position(data.position() + width);
+    holes[holeCount++] = size;
+    size += width;
   }
 
   void fillHoles(byte[] lsn) {
     for (int i = 0; i < holeCount; i++) {
-      System.arraycopy(lsn, 0, data.array(), holes[i], lsn.length);
+      System.arraycopy(lsn, 0, data, holes[i], lsn.length);
     }
     holeCount = 0;
   }

@@ -38,7 +38,7 @@ final class Spool implements AutoCloseable {
 
   /** Takes a full page and returns the way to get it back. */
   Supplier<Page> keep(Page page) {
-    size += page.data.capacity();
+    size += page.data.length;
     if (!isSpilling()) {
       return () -> page;
     }

@@ -95,20 +95,33 @@ public final class Decoder {
     int size = Short.toUnsignedInt(in.getShort());
     var offsets = new int[size];
     var lengths = new int[size];
+    // The hottest loop, so it reads the array itself.
+    var bytes = in.array();
+    int start = in.arrayOffset() + in.position();
+    int end = start + in.remaining();
+    int at = start;
     for (int field = 0; field < size; field++) {
-      byte kind = in.get();
+      require(1, end - at);
+      byte kind = bytes[at++];
       switch (kind) {
         case 'n' -> lengths[field] = Tuple.NULL;
         case 'u' -> lengths[field] = Tuple.UNCHANGED;
         case 't', 'b' -> {
-          lengths[field] = in.getInt();
-          offsets[field] = in.arrayOffset() + in.position();
-          skip(in, lengths[field]);
+          require(Integer.BYTES, end - at);
+          int length = 0;
+          for (int i = 0; i < Integer.BYTES; i++) {
+            length = (length << 8) | (bytes[at++] & 0xff);
+          }
+          require(length, end - at);
+          lengths[field] = length;
+          offsets[field] = at;
+          at += length;
         }
         default -> throw unknown("field", kind);
       }
     }
-    return new Tuple(in.array(), offsets, lengths);
+    skip(in, at - start);
+    return new Tuple(bytes, offsets, lengths);
   }
 
   private static Message truncate(ByteBuffer in) {
@@ -139,10 +152,14 @@ public final class Decoder {
   }
 
   private static void skip(ByteBuffer in, int length) {
-    if (length < 0 || length > in.remaining()) {
+    require(length, in.remaining());
+    in.position(in.position() + length);
+  }
+
+  private static void require(int length, int remaining) {
+    if (length < 0 || length > remaining) {
       throw new BufferUnderflowException();
     }
-    in.position(in.position() + length);
   }
 
   private static HindsightException unknown(String what, byte kind) {

@@ -74,8 +74,8 @@ final class Addresses {
       throw invalid(
           "hostaddr can stand beside only one host", "List the names or the addresses, not both.");
     }
-    properties.put("socketFactory", HostAddressSockets.class.getName());
-    properties.put("socketFactoryArg", address);
+    properties.put("socketFactory", Sockets.class.getName());
+    properties.put("hostaddr", address);
   }
 
   static String describe(Map<String, String> properties) {

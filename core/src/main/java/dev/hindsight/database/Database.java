@@ -136,6 +136,9 @@ public final class Database {
     merged.putAll(driverProperties);
     // The driver's connectTimeout alone waits forever for a peer that accepts and says nothing.
     merged.putIfAbsent("loginTimeout", merged.get("connectTimeout"));
+    if (merged.containsKey("replication")) {
+      merged.putIfAbsent("socketFactory", Sockets.class.getName());
+    }
     var info = new Properties();
     merged.forEach(info::setProperty);
     try {

@@ -49,8 +49,8 @@ public final class Main {
   }
 
   static int run(Terminal terminal, String... arguments) {
-    return new CommandLine(new Main())
-        .addSubcommand(new DemoCommand(terminal))
+    var root = new CommandLine(new Main());
+    return root.addSubcommand(new DemoCommand(terminal))
         .addSubcommand(new InstallCommand(terminal))
         .addSubcommand(new EnableCommand(terminal))
         .addSubcommand(new RunCommand(terminal))
@@ -70,6 +70,7 @@ public final class Main {
         .addSubcommand(new DropConsumerCommand(terminal))
         .addSubcommand(new DisableCommand(terminal))
         .addSubcommand(new UninstallCommand(terminal))
+        .addSubcommand(new CompletionCommand(terminal, root))
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setOut(new PrintWriter(terminal.out()))

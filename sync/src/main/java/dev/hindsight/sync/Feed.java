@@ -14,7 +14,9 @@ import dev.hindsight.history.Column;
 import dev.hindsight.history.Moment;
 import dev.hindsight.history.Window;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 
@@ -30,9 +32,13 @@ final class Feed {
   /**
    * What a window holds.
    *
-   * @param isExact whether each value from before a change of type can be read in the new type
+   * @param inexact the ordinals of the columns with a value that cannot be read in their new type
    */
-  record Survey(long changes, long markers, boolean isExact) {}
+  record Survey(long changes, long markers, Set<Integer> inexact) {
+    boolean isExact() {
+      return inexact.isEmpty();
+    }
+  }
 
   record Break(Lsn lsn, String reason) {}
 
@@ -109,15 +115,23 @@ final class Feed {
 
   Survey survey(Window window) {
     var query =
-        "select count(*), count(*) filter (where %s), count(*) filter (where %s) from %s"
+        "select count(*), count(*) filter (where %s), array_remove(array[%s]::integer[], null) from %s"
             .formatted(
                 IS_MARKER,
-                columns.stream().map(Feed::isInexact).collect(joining(" or ")),
+                Sql.list(
+                    columns.stream().filter(column -> column.versions().size() > 1).toList(),
+                    column ->
+                        "max(%s) filter (where %s)".formatted(column.ordinal(), isInexact(column))),
                 changes(window));
     return steadily(
             () ->
                 session.listPlain(
-                    query, row -> new Survey(row.getLong(1), row.getLong(2), row.getLong(3) == 0)))
+                    query,
+                    row ->
+                        new Survey(
+                            row.getLong(1),
+                            row.getLong(2),
+                            Set.of((Integer[]) row.getArray(3).getArray()))))
         .get(0);
   }
 
@@ -152,9 +166,13 @@ final class Feed {
   /** The log has a value's output, from which a cast to text can differ. */
   private static String asStored(Column column) {
     return column.storedType().equals("text") && !column.sourceCast().matches("::text( .*)?")
-        ? "case when pg_catalog.num_nonnulls(%1$s) = 1 then pg_catalog.format('%%s', %1$s) end"
-            .formatted(column.stored())
+        ? output(column.stored())
         : column.stored() + "::" + column.storedType();
+  }
+
+  private static String output(String value) {
+    return "case when pg_catalog.num_nonnulls(%1$s) = 1 then pg_catalog.format('%%s', %1$s) end"
+        .formatted(value);
   }
 
   /** Gives the reader a query for the keys that were forgotten while these columns were the key. */
@@ -181,6 +199,7 @@ final class Feed {
       String floor,
       Warehouse warehouse,
       ToLongFunction<String> reader) {
+    var values = values(warehouse);
     var query =
         """
         select %1$s, "__$operation" = 1, "__$since", "__$until"
@@ -198,11 +217,13 @@ final class Feed {
             .formatted(
                 // A deleted row's values are sent only if they are kept: they may not fit.
                 Sql.list(
-                    columns,
-                    column ->
-                        column.keyPlace() > 0 || replica.mode() == Mode.SOFT_DELETE
-                            ? column.stored()
-                            : "case when \"__$operation\" <> 1 then " + column.stored() + " end"),
+                    replica.fields(),
+                    field ->
+                        field.keyPlace() > 0 || replica.mode() == Mode.SOFT_DELETE
+                            ? values.apply(field)
+                            : "case when \"__$operation\" <> 1 then "
+                                + values.apply(field)
+                                + " end"),
                 changes(window),
                 Sql.time(floor),
                 window.first().literal(),
@@ -213,8 +234,8 @@ final class Feed {
                     part ->
                         warehouse.holdsText(part)
                             ? "pg_catalog.format('%%s', %s) collate \"C\""
-                                .formatted(columnOf(part).stored())
-                            : columnOf(part).stored()),
+                                .formatted(values.apply(part))
+                            : values.apply(part)),
                 replica.mode() == Mode.HISTORY ? "\"__$next\" <> \"__$start_lsn\"" : "false");
     return steadily(
         () -> {
@@ -222,6 +243,32 @@ final class Feed {
           session.script("set local enable_nestloop = off");
           return reader.applyAsLong(query);
         });
+  }
+
+  /** A field's value in a change, from those of its column's types that the field holds. */
+  private Function<Field, String> values(Warehouse warehouse) {
+    var versions =
+        session.list(
+            """
+            select field.ordinal, field.name, field.stored_type
+            from cdc_internal.visible_instances, pg_catalog.unnest(fields) field
+            where instance_id = ?
+            order by field.id desc
+            """,
+            row ->
+                new Field(row.getInt(1), row.getString(2), warehouse.typeFor(row.getString(3)), 0),
+            instance.id());
+    return field -> {
+      var fitting =
+          versions.stream()
+              .filter(one -> one.ordinal() == field.ordinal() && one.type().equals(field.type()))
+              .map(Field::quoted)
+              .toList();
+      return fitting.size() == 1
+          ? fitting.get(0)
+          : "coalesce(%s)"
+              .formatted(Sql.list(fitting, one -> warehouse.holdsText(field) ? output(one) : one));
+    };
   }
 
   private Column columnOf(Field field) {

@@ -22,6 +22,14 @@ record Field(int ordinal, String name, String type, int keyPlace) {
         .toList();
   }
 
+  Field named(String other) {
+    return new Field(ordinal, other, type, keyPlace);
+  }
+
+  Field atKeyPlace(int place) {
+    return new Field(ordinal, name, type, place);
+  }
+
   String quoted() {
     return Sql.name(name);
   }

@@ -65,6 +65,25 @@ record PostgresWarehouse(Session session) implements Warehouse {
   }
 
   @Override
+  public void requireHarmless(Table table) {
+    var key =
+        session.text(
+            """
+            select pg_catalog.format('%I of %s', conname, conrelid::regclass)
+            from pg_catalog.pg_constraint
+            where confrelid = ?::regclass and confdeltype in ('c', 'n', 'd')
+            """,
+            qualified(table));
+    if (key.isPresent()) {
+      throw new HindsightException(
+          SqlState.INVALID_PARAMETER,
+          "the target's foreign key %s would delete or change rows whenever sync replaces one"
+              .formatted(key.get()),
+          "Drop it, or make it ON DELETE NO ACTION DEFERRABLE INITIALLY DEFERRED.");
+    }
+  }
+
+  @Override
   public void createSchema(String schema) {
     // IF NOT EXISTS would ask for the right to create one even where it is there.
     if (session.test("select pg_catalog.to_regnamespace(?) is null", Sql.name(schema))) {

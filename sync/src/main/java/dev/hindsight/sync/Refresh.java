@@ -2,47 +2,45 @@ package dev.hindsight.sync;
 
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.history.Window;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** Brings one target table to the round's cut, by its changes or by a reload. */
 final class Refresh {
+  private final Warehouse warehouse;
   private final Feed feed;
   private final Replica after;
+  private final String now;
   private final Sync.Listener listener;
   private final Lsn cut;
   private final Reshaping shape;
-  private final Merge merge;
   private String stage = "";
 
   /** Takes the table as it is to be, and the time of the round. */
   Refresh(Warehouse warehouse, Feed feed, Replica after, String now, Sync.Listener listener) {
+    this.warehouse = warehouse;
     this.feed = feed;
     this.after = after;
+    this.now = now;
     this.listener = listener;
     cut = after.position().lsn();
     shape = new Reshaping(warehouse, after);
-    merge =
-        new Merge(
-            warehouse,
-            feed,
-            after,
-            now,
-            rows -> listener.progress("%s: %,d rows".formatted(stage, rows)));
   }
 
   Sync.Outcome create() {
     announce("Loading");
     shape.create();
-    long rows = merge.fill(cut, after.time());
+    long rows = merge(after).fill(cut, after.time());
     shape.finish();
     return outcome(Sync.Action.LOADED, rows, "");
   }
 
   /** Reloads a table whose changes since its position cannot all be read. */
   Sync.Outcome restart(Replica before, Optional<Window> readable) {
-    shape.alter(before);
+    shape.alter(before, Set.of());
     readable.ifPresent(window -> erase(before, window));
     return reload(before, cut, "it was asked for");
   }
@@ -51,38 +49,74 @@ final class Refresh {
     announce("Refreshing");
     var survey = feed.survey(window);
     var breaks = feed.breaks(before.position().lsn(), cut);
-    shape.alter(before);
-    boolean hasSameKey = before.keyOrdinals().equals(after.keyOrdinals());
-    var obstacle = obstacle(survey, breaks, hasSameKey);
+    shape.alter(before, survey.inexact());
+    var obstacle = obstacle(survey, breaks, before.keyOrdinals().equals(after.keyOrdinals()));
     if (survey.markers() > 0) {
       erase(before, window);
     }
     if (obstacle.isEmpty()) {
-      long rows = survey.changes() == 0 ? 0 : merge.apply(window, before.time());
+      long rows = survey.changes() == 0 ? 0 : apply(window, shape.dropped(), before);
       shape.finish();
       return outcome(Sync.Action.REFRESHED, rows, "");
     }
-    boolean readsAround =
-        after.mode().keepsPast()
-            && survey.isExact()
-            && !after.key().isEmpty()
-            && !breaks.isEmpty()
-            && breaks.get(0).lsn().compareTo(window.first()) >= 0;
-    if (!readsAround) {
+    if (!after.mode().keepsPast()) {
       return reload(before, cut, obstacle.get());
     }
-    // The versions before the first break and after the last one are known, and are kept.
-    if (hasSameKey && !shape.hasSetAside()) {
-      merge.apply(new Window(window.first(), feed.before(breaks.get(0).lsn())), before.time());
+    // The table can be read only as of its last break or later. The changes on both sides are kept.
+    var last =
+        breaks.stream()
+            .map(Feed.Break::lsn)
+            .reduce((earlier, later) -> later)
+            .filter(lsn -> !after.key().isEmpty() && lsn.compareTo(window.first()) >= 0)
+            .filter(lsn -> feed.survey(since(lsn)).isExact());
+    applyUpTo(new Window(window.first(), last.map(feed::before).orElse(cut)), breaks, before);
+    var outcome = reload(before, last.orElse(cut), obstacle.get());
+    if (last.isPresent()) {
+      var rest = since(last.get());
+      if (survey.markers() > 0) {
+        erase(before, rest);
+      }
+      apply(rest, shape.dropped(), before);
     }
-    var last = breaks.get(breaks.size() - 1).lsn();
-    var outcome = reload(before, last, obstacle.get());
-    var rest = new Window(Window.next(feed.session(), last), cut);
-    if (survey.markers() > 0) {
-      erase(before, rest);
-    }
-    merge.apply(rest, before.time());
     return outcome;
+  }
+
+  private Window since(Lsn lsn) {
+    return new Window(Window.next(feed.session(), lsn), cut);
+  }
+
+  /** Applies the changes before a reload, as far as they have the key that the table had. */
+  private void applyUpTo(Window window, List<Feed.Break> breaks, Replica before) {
+    var former = new ArrayList<>(shape.setAside());
+    former.addAll(shape.dropped());
+    if (before.key().isEmpty()) {
+      return;
+    }
+    if (before.keyOrdinals().equals(after.keyOrdinals()) && Field.keyOf(former).isEmpty()) {
+      apply(window, former, before);
+      return;
+    }
+    var bridge = after.withKeyOf(before, former);
+    if (!breaks.isEmpty() && bridge.keyOrdinals().equals(before.keyOrdinals())) {
+      var first = new Window(window.first(), feed.before(breaks.get(0).lsn()));
+      if (!first.isEmpty()) {
+        merge(bridge).apply(first, before.time());
+      }
+    }
+  }
+
+  /** Fills the former columns too, which had values until some point in this round. */
+  private long apply(Window window, List<Field> former, Replica before) {
+    return window.isEmpty() ? 0 : merge(after.with(former)).apply(window, before.time());
+  }
+
+  private Merge merge(Replica replica) {
+    return new Merge(
+        warehouse,
+        feed,
+        replica,
+        now,
+        rows -> listener.progress("%s: %,d rows".formatted(stage, rows)));
   }
 
   /** Why changes alone will not do. */
@@ -104,7 +138,7 @@ final class Refresh {
 
   private Sync.Outcome reload(Replica before, Lsn at, String reason) {
     announce("Reloading");
-    long rows = merge.reload(at, feed.timeAt(at, before.time()), !before.key().isEmpty());
+    long rows = merge(after).reload(at, feed.timeAt(at, before.time()), !before.key().isEmpty());
     shape.finish();
     return outcome(Sync.Action.RELOADED, rows, reason);
   }
@@ -118,7 +152,7 @@ final class Refresh {
               var key =
                   after.fields().stream().filter(f -> ordinals.contains(f.ordinal())).toList();
               if (!key.isEmpty() && key.size() == ordinals.size()) {
-                merge.erase(window, key);
+                merge(after).erase(window, key);
               }
             });
   }

@@ -43,6 +43,24 @@ record Replica(
     return new Replica(table, chosenSchema, instanceId, mode, matched, position, time);
   }
 
+  /** The same with more columns, none of which is part of the key. */
+  Replica with(List<Field> more) {
+    var all = new ArrayList<>(fields);
+    more.forEach(field -> all.add(field.atKeyPlace(0)));
+    return new Replica(table, chosenSchema, instanceId, mode, all, position, time);
+  }
+
+  /** The same with its former columns, and with as much of its earlier key as it still has. */
+  Replica withKeyOf(Replica earlier, List<Field> former) {
+    var all = new ArrayList<>(former);
+    for (var field : fields) {
+      boolean isSetAside = former.stream().anyMatch(old -> old.ordinal() == field.ordinal());
+      all.add(
+          field.atKeyPlace(isSetAside ? 0 : earlier.keyOrdinals().indexOf(field.ordinal()) + 1));
+    }
+    return new Replica(table, chosenSchema, instanceId, mode, all, position, time);
+  }
+
   /** Its name for people. */
   String title() {
     return table.schema() + "." + table.name();

@@ -22,9 +22,9 @@ final class Reshaping {
   private final Warehouse warehouse;
   private final Replica replica;
   private final String table;
+  private final List<Field> former = new ArrayList<>();
   private boolean needsReload;
   private boolean needsKey;
-  private boolean hasSetAside;
 
   Reshaping(Warehouse warehouse, Replica replica) {
     this.warehouse = warehouse;
@@ -61,9 +61,14 @@ final class Reshaping {
     return needsReload;
   }
 
-  /** Whether {@link #alter} left a retyped column's values in a column of their own. */
-  boolean hasSetAside() {
-    return hasSetAside;
+  /** The columns in which {@link #alter} left the values of an earlier type. */
+  List<Field> setAside() {
+    return former.stream().filter(old -> successor(old).isPresent()).toList();
+  }
+
+  /** The columns that {@link #alter} kept although the source has lost them. */
+  List<Field> dropped() {
+    return former.stream().filter(old -> successor(old).isEmpty()).toList();
   }
 
   void create() {
@@ -74,8 +79,12 @@ final class Reshaping {
     needsKey = true;
   }
 
-  /** Columns are matched by ordinal, so one that was dropped and added again starts empty. */
-  void alter(Replica before) {
+  /**
+   * Columns are matched by ordinal, so one that was dropped and added again starts empty.
+   *
+   * @param inexact the columns in which unread changes have values that do not fit the new type
+   */
+  void alter(Replica before, Set<Integer> inexact) {
     needsKey =
         !before.keyOrdinals().equals(replica.keyOrdinals())
             || before.key().stream()
@@ -86,10 +95,12 @@ final class Reshaping {
     var kept = new ArrayList<Field>();
     for (var old : before.fields()) {
       var next = successor(old);
-      if (next.isPresent() && retype(old, next.get().type())) {
+      if (next.isPresent() && retype(old, next.get().type(), inexact.contains(old.ordinal()))) {
         kept.add(old);
       } else if (next.isEmpty() && replica.mode() != Mode.HISTORY) {
         run("alter table %s drop column %s", old.quoted());
+      } else {
+        former.add(old);
       }
     }
     // In two passes, since columns can trade names.
@@ -122,14 +133,13 @@ final class Reshaping {
   }
 
   /** False if past values do not fit the type, and have to stay in a column of their own. */
-  private boolean retype(Field old, String type) {
+  private boolean retype(Field old, String type, boolean isInexact) {
     if (old.type().equals(type)) {
       return true;
     }
-    boolean converts = warehouse.converts(replica.table(), old, type);
+    boolean converts = !isInexact && warehouse.converts(replica.table(), old, type);
     needsReload |= !converts || !family(old.type()).equals(family(type));
     if (!converts && replica.mode().keepsPast()) {
-      hasSetAside = true;
       return false;
     }
     warehouse.retype(
@@ -161,7 +171,10 @@ final class Reshaping {
     while (taken.contains(warehouse.fold(stem + "_old" + number))) {
       number++;
     }
-    rename(name, stem + "_old" + number);
+    var free = stem + "_old" + number;
+    rename(name, free);
+    former.replaceAll(
+        old -> warehouse.fold(old.name()).equals(warehouse.fold(name)) ? old.named(free) : old);
   }
 
   private void rename(String from, String to) {

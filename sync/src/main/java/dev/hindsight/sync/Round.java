@@ -95,6 +95,9 @@ final class Round {
           "its table in the target is in %s mode".formatted(before.mode()),
           "Leave out --mode, drop that table, or choose another --target-schema.");
     }
+    if (before != null) {
+      warehouse.requireHarmless(name);
+    }
     var after =
         new Replica(
             name,

@@ -28,6 +28,9 @@ interface Warehouse extends AutoCloseable {
   /** Each column's name and comment. It is empty only if nothing has the table's name. */
   Map<String, String> columnsOf(Table table);
 
+  /** Fails if deleting the table's rows would change those of another. DuckDB has no such keys. */
+  default void requireHarmless(Table table) {}
+
   void createSchema(String schema);
 
   /** Whether every value in the column survives a cast to the type and back. */

@@ -72,6 +72,23 @@ class FailuresTest {
   }
 
   @Test
+  void aForeignKeyInTheTargetLosesNoRows(TestDatabase db) {
+    var side = new Setup(db, folder, ITEM).postgres;
+    side.sync();
+    side.execute(
+        "create table remark (item integer references item on delete cascade);"
+            + "insert into remark values (1)");
+    db.execute("update item set name = 'b'");
+
+    assertRefused(side, "remark", "remark_item_fkey", "DEFERRED");
+    side.execute(
+        "alter table remark drop constraint remark_item_fkey,"
+            + " add foreign key (item) references item deferrable initially deferred");
+    side.sync();
+    assertThat(side.rows("select name from remark join item on id = item")).containsExactly("b");
+  }
+
+  @Test
   void aPositionFromAnotherDatabaseOrBeforeTheHistoryNeedsAReload(TestDatabase db) {
     var setup = new Setup(db, folder, ITEM);
     var other = db.sibling("");

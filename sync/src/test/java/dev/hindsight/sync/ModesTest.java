@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -133,6 +135,81 @@ class ModesTest {
                     .formatted(reader)))
         .containsExactly("7|All of it|{security_barrier=true}|t|f");
     assertThat(setup.duck.sync(null, "history", false)).allMatch(one -> one.rows() == 0);
+  }
+
+  @Test
+  void noCapturedVersionIsLostToTheMigrationsOfItsRound(TestDatabase db) {
+    var setup =
+        new Setup(
+            db,
+            folder,
+            "create table breaks (id integer primary key, v integer)",
+            "create table dropped (id integer primary key, v integer, w integer)",
+            "create table widened (id integer primary key, v numeric(4,1))",
+            "create table retyped (id integer primary key, v text, w text)",
+            "create table rekeyed (id integer primary key, v integer)",
+            "create table rebuilt (id integer primary key, v integer)");
+    var tables = List.of("breaks", "dropped", "widened", "retyped", "rekeyed", "rebuilt");
+    tables.forEach(table -> db.execute("insert into %s values (1, 1), (2, 9)".formatted(table)));
+    setup.syncAll();
+    for (var table : tables) {
+      db.execute("update %s set v = v::integer + 1".formatted(table));
+      db.execute("delete from %s where id = 2".formatted(table));
+    }
+    db.execute(
+        "alter table breaks add a integer default 0",
+        "update breaks set v = 3",
+        "update breaks set v = 4",
+        "alter table breaks add b integer default 0",
+        "update breaks set v = 5",
+        "alter table dropped drop v",
+        "update dropped set w = 1",
+        "alter table widened alter v type numeric",
+        "update widened set v = 3.25",
+        "update retyped set v = 'odd', w = 'no json'",
+        "alter table retyped alter v type integer using length(v), alter w type jsonb using to_jsonb(w)",
+        "update retyped set v = 4",
+        "update retyped set v = 5",
+        "alter table rekeyed drop constraint rekeyed_pkey, add primary key (v)",
+        "update rekeyed set v = 3",
+        "alter table rebuilt alter id type uuid using md5(id::text)::uuid",
+        "update rebuilt set v = 3");
+    setup.syncAll();
+
+    for (var side : setup.sides) {
+      Function<String, List<String>> versions =
+          query -> side.rows("select %s order by _valid_from".formatted(query));
+      assertThat(versions.apply("v, a, b from history.breaks where id = 1"))
+          .containsExactly("1|null|null", "2|null|null", "3|0|null", "4|0|null", "4|0|0", "5|0|0");
+      assertThat(versions.apply("v from history.dropped where id = 1"))
+          .containsExactly("1", "2", "null");
+      assertThat(versions.apply("v from history.widened where id = 1"))
+          .containsExactly("1.0", "2.0", "3.25");
+      assertThat(versions.apply("v_old1, v from history.retyped where id = 1"))
+          .containsExactly("1|null", "2|2", "odd|null", "null|3", "null|4", "null|5");
+      assertThat(
+              versions.apply(
+                  (side.isDuck() ? "w" : "w_old1") + " from history.retyped where v_old1 = 'odd'"))
+          .containsExactly("no json");
+      assertThat(versions.apply("v from history.rekeyed where id = 1"))
+          .containsExactly("1", "2", "3");
+      assertThat(versions.apply("id_old1, v from history.rebuilt where v < 9"))
+          .containsExactly("1|1", "1|2", "null|2", "null|3");
+      for (var table : tables) {
+        assertThat(
+                side.rows(
+                    "select count(*) from history.%s where _valid_to is null".formatted(table)))
+            .containsExactly("1");
+        assertThat(
+                side.rows(
+                    "select count(*) from soft.%s where _deleted_at is null".formatted(table)))
+            .containsExactly("1");
+      }
+      for (var table : List.of("breaks", "retyped", "rekeyed")) {
+        assertThat(side.rows("select v from soft.%s where id = 2".formatted(table)))
+            .containsExactly("10");
+      }
+    }
   }
 
   @Test

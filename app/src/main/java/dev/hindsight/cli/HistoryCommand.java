@@ -2,9 +2,7 @@ package dev.hindsight.cli;
 
 import dev.hindsight.history.RowHistory;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -17,9 +15,6 @@ import picocli.CommandLine.Option;
       "  hindsight history order_lines --key order_id=42 --key line=1"
     })
 final class HistoryCommand extends ReadingCommand implements Runnable {
-  /** A quoted name may hold an equals sign, and the value is whatever follows. */
-  private static final Pattern PAIR = Pattern.compile("(?s)((?:\"[^\"]*\"|[^\"=])+)=(.*)");
-
   @Mixin private final InstanceChoice choice = new InstanceChoice();
 
   @Option(
@@ -35,13 +30,7 @@ final class HistoryCommand extends ReadingCommand implements Runnable {
 
   @Override
   public void run() {
-    var key = new LinkedHashMap<String, String>();
-    for (var typed : pairs) {
-      var pair = PAIR.matcher(typed);
-      if (!pair.matches() || key.put(pair.group(1), pair.group(2)) != null) {
-        throw badUsage("--key takes COL=VALUE, once for each column");
-      }
-    }
+    var key = KeyPairs.read(pairs, this::badUsage);
     try (var session = database.open()) {
       var instance = choice.resolve(session);
       tryToCatchUp(session, null);

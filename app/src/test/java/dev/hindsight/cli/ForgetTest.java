@@ -61,6 +61,52 @@ class ForgetTest {
   }
 
   @Test
+  void aRowThatStaysKeepsNothingThatAMigrationRemoved(TestDatabase db) {
+    db.execute("create table person (id integer primary key, mail text, phone text)");
+    Run.ok(db, "enable", "person");
+    db.execute("insert into person values (1, 'ann@a', '555'), (2, 'bob@b', '556')");
+    var all = "select __$operation, id, mail, phone from cdc.public_person_ct where id = ";
+
+    db.execute("alter table person drop phone");
+    Run.ok(db, "forget", "person", "--key", "id=1", "--apply");
+    assertThat(db.rows(all + 1)).containsExactly("1|1|null|null", "2|1|ann@a|null");
+
+    db.execute("alter table person alter mail type text using 'gone'");
+    Run.ok(db, "forget", "person", "--where", "id = 2", "--apply");
+    assertThat(db.rows(all + 2)).containsExactly("1|2|null|null");
+    assertThat(db.rows("select reason from cdc.breaks")).contains("rows were forgotten");
+  }
+
+  @Test
+  void aKeyReachesTheWarehouseAfterItsChangesHaveExpired(TestDatabase db) {
+    db.execute(
+        "create table person (mail text, n integer, code varchar(2), primary key (code, n))",
+        "insert into person values ('ann@a', 1, 'ab'), ('bob@b', 2, 'ab')");
+    Run.ok(db, "enable", "person");
+    var target = db.sibling("");
+    Run.ok(db, "sync", "--target", target.url(), "--mode", "history");
+    db.execute("delete from person where n = 1");
+    Run.ok(db, "sync", "--target", target.url());
+    Run.ok(db, "run", "--once");
+    db.execute("call sys.sp_cdc_cleanup_change_table('public_person', sys.fn_cdc_get_max_lsn())");
+
+    assertThat(Run.ok(db, "forget", "person", "--where", "n = 1", "--apply").err())
+        .contains("--key");
+    Run.of(db.url(), "forget", "person", "--key", "n=2", "--key", "code=ab", "--apply")
+        .assertFailed(1, "still in public.person");
+    Run.of(db.url(), "forget", "person", "--key", "n=1", "--key", "code=abc", "--apply")
+        .assertFailed(1, "cannot hold");
+    Run.of(db.url(), "forget", "person", "--apply").assertFailed(2, "either");
+    Run.ok(db, "forget", "person", "--key", "N=01", "--key", "code=ab");
+    Run.ok(db, "sync", "--target", target.url());
+    assertThat(target.rows("select mail from person")).hasSize(2);
+
+    Run.ok(db, "forget", "person", "--key", "N=01", "--key", "code=ab", "--apply");
+    Run.ok(db, "sync", "--target", target.url());
+    assertThat(target.rows("select mail from person")).containsExactly("bob@b");
+  }
+
+  @Test
   void withoutAKeyItLeavesABreakAndOnlyAnOwnerMayDoIt(TestDatabase db) {
     db.execute("create table person (id integer, mail text)");
     Run.ok(db, "enable", "person");

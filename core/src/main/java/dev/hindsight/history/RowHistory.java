@@ -107,7 +107,8 @@ public final class RowHistory {
         instance.name());
   }
 
-  private List<String> resolve(Map<String, String> typed) {
+  /** The values in the order of the key. Fails unless there is one for each of its columns. */
+  List<String> resolve(Map<String, String> typed) {
     var names = key.stream().map(Column::name).toArray(String[]::new);
     var values = new HashMap<String, String>();
     typed.forEach(
@@ -130,7 +131,7 @@ public final class RowHistory {
     return key.stream().map(column -> values.getOrDefault(column.name(), "")).toList();
   }
 
-  private String condition(List<String> values) {
+  String condition(List<String> values) {
     return IntStream.range(0, key.size())
         .mapToObj(i -> key.get(i).equalTo(session.literal(values.get(i))))
         .collect(joining(" and "));

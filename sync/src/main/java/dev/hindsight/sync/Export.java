@@ -71,6 +71,13 @@ public record Export(Path file) {
         columns.stream().map(one -> Field.own(one.name(), DuckTypes.of(one.type()))).toList();
     var exact = ResultColumn.exactly(session, query, columns);
     try (var duck = DuckWarehouse.open(draft.resolveSibling("rows.duckdb"))) {
+      var clash = Field.clash(fields, duck::fold);
+      if (clash.isPresent()) {
+        throw new HindsightException(
+            SqlState.INVALID_PARAMETER,
+            "in Parquet, column %s differs from another only in letter case".formatted(clash.get()),
+            "Write CSV, JSON Lines or xlsx instead.");
+      }
       var table = "exported";
       duck.session()
           .script(

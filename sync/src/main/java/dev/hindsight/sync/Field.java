@@ -1,7 +1,10 @@
 package dev.hindsight.sync;
 
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
 
 /**
  * A column of a target table.
@@ -20,6 +23,12 @@ record Field(int ordinal, String name, String type, int keyPlace) {
         .filter(field -> field.keyPlace() > 0)
         .sorted(Comparator.comparingInt(Field::keyPlace))
         .toList();
+  }
+
+  /** The first name that the fold makes equal to an earlier one. */
+  static Optional<String> clash(List<Field> fields, UnaryOperator<String> fold) {
+    var seen = new HashSet<String>();
+    return fields.stream().map(Field::name).filter(name -> !seen.add(fold.apply(name))).findFirst();
   }
 
   Field named(String other) {

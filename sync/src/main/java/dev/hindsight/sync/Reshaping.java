@@ -30,14 +30,12 @@ final class Reshaping {
     this.warehouse = warehouse;
     this.replica = replica;
     table = warehouse.qualified(replica.table());
-    var names = new HashSet<String>();
-    for (var field : withStamps(warehouse, replica)) {
-      if (!names.add(warehouse.fold(field.name()))) {
-        throw new HindsightException(
-            SqlState.INVALID_PARAMETER,
-            "two columns would be named %s in the target".formatted(field.name()),
-            "Rename the column in the source, or enable the table without it.");
-      }
+    var clash = Field.clash(withStamps(warehouse, replica), warehouse::fold);
+    if (clash.isPresent()) {
+      throw new HindsightException(
+          SqlState.INVALID_PARAMETER,
+          "two columns would be named %s in the target".formatted(clash.get()),
+          "Rename the column in the source, or enable the table without it.");
     }
   }
 

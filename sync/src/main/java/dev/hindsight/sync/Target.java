@@ -11,8 +11,11 @@ import java.util.regex.Pattern;
 /** Where a sync writes: a DuckDB file or a PostgreSQL database. It never shows a password. */
 public final class Target {
   private static final Pattern POSTGRES = Pattern.compile("(?is)(jdbc:)?postgres(ql)?:.*");
+
+  /** A bare path must not look like another kind of address, which may hold a password. */
   private static final Pattern DUCKDB =
-      Pattern.compile("(?is)(?:jdbc:)?duckdb:(?://)?([^:].*)|((?!.*://).*\\.(?:duckdb|ddb|db))");
+      Pattern.compile(
+          "(?is)(?:jdbc:)?duckdb:(?://)?([^:].*)|((?!.*://|\\w{2,}\\s*[:=]).*\\.(?:duckdb|ddb|db))");
 
   private final String description;
   private final Supplier<Warehouse> opener;

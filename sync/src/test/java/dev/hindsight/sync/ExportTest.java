@@ -109,6 +109,8 @@ class ExportTest {
           .hasMessageContainingAll("price", "NaN", "CSV");
       assertThatThrownBy(() -> export.xlsx(session, "select repeat('x', 32768) as body"))
           .hasMessageContainingAll("body", "32,767");
+      assertThatThrownBy(() -> export.parquet(session, "select 1 as \"A\", 2 as a"))
+          .hasMessageContainingAll("letter case", "CSV");
       assertThat(file).hasContent("earlier");
       assertThat(folder.toFile().list()).containsExactly("rows");
 

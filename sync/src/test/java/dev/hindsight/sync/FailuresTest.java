@@ -10,6 +10,7 @@ import dev.hindsight.testing.Cluster;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -69,6 +70,16 @@ class FailuresTest {
     }
     assertThatThrownBy(new Setup.Side(db, db.url())::sync).hasMessageContaining("did not create");
     assertThat(db.value("select count(*) from cdc.consumers")).isEqualTo("2");
+  }
+
+  @Test
+  void anotherKindOfAddressIsNotTakenForAFile() {
+    for (var typed : List.of("password=secret dbname=shop.db", "jdbc:sqlite:secret.db")) {
+      assertThatThrownBy(() -> Target.parse(typed, Map.of()))
+          .hasMessageContaining("neither")
+          .hasMessageNotContaining("secret");
+    }
+    assertThat(Target.parse("./day=1/w.db", Map.of())).hasToString("./day=1/w.db");
   }
 
   @Test

@@ -97,6 +97,9 @@ create table cdc_internal.erasures (
   instance_id integer not null references cdc_internal.instances on delete cascade,
   -- The LSN and seqval of each change that met the condition, until capture has erased them.
   changes bytea[] not null,
+  -- Until then also a key that no row of the table has, as text, and the shape in which it is one.
+  absent_key text[],
+  key_version integer,
   db_user name not null,
   requested_at timestamptz not null default now(),
   -- Null until then.

@@ -2,7 +2,8 @@
 -- and no later one, so it needs no lock on the table.
 
 -- The start of a query on the history before $2. "keys" are those of the changes in $1, each an LSN
--- and a seqval, and all others that their rows have had. "doomed" are the change rows to erase.
+-- and a seqval, any whose text is in $3, and all others that their rows have had. "doomed" are the
+-- change rows to erase.
 create or replace function cdc_internal.erasure_query(target integer) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select format(
@@ -13,6 +14,8 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
            where (start_lsn, seqval) in (select substr(id, 1, 10), substr(id, 11) from unnest($1) id)
          ), keys as (
            select %3$s from matched where num_nulls(%3$s) = 0
+           union
+           select %5$s where $3 is not null
            union
            select %4$s
            from keys
@@ -25,31 +28,37 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     target,
     coalesce(string_agg(cdc_internal.field_expression(field, fields) || ' as k' || id, ', '), 'null::integer as k'),
     coalesce(string_agg('k' || id, ', '), 'k'),
-    coalesce(string_agg('other.k' || id, ', '), 'other.k'))
+    coalesce(string_agg('other.k' || id, ', '), 'other.k'),
+    coalesce(string_agg(format('($3::text[])[%s]::%s%s', array_position(key, ordinal), stored_type, collate_clause), ', '), 'null'))
   from cdc_internal.instances
   join cdc_internal.shapes using (instance_id)
   join unnest(fields) field on field.ordinal = any(key) and not is_superseded
   where instance_id = target and version = built_version
 $$;
 
-create or replace function cdc_internal.size_of_erasure(target integer, changes bytea[], out key_count bigint, out change_count bigint)
+create or replace function cdc_internal.size_of_erasure(
+  target integer, changes bytea[], absent_key text[], out key_count bigint, out change_count bigint
+)
 language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
 begin
   execute cdc_internal.erasure_query(target)
     || ' select (select count(*) from keys), (select count(distinct (start_lsn, seqval)) from doomed)'
   into key_count, change_count
-  using changes, '\xffff'::bytea;
+  using changes, '\xffff'::bytea, absent_key;
 end $$;
 
-create or replace function cdc_internal.request_erasure(target integer, changes bytea[]) returns void
+create or replace function cdc_internal.request_erasure(target integer, changes bytea[], absent_key text[]) returns void
 language sql security definer set search_path = pg_catalog, pg_temp as $$
   with requested as (
-    insert into cdc_internal.erasures (instance_id, changes, db_user) values (target, changes, session_user) returning erasure_id
+    insert into cdc_internal.erasures (instance_id, changes, absent_key, key_version, db_user)
+    select target, changes, absent_key, built_version, session_user from cdc_internal.instances where instance_id = target
+    returning erasure_id
   )
   select cdc_internal.announce('erasure', erasure_id::text) from requested
 $$;
 
 -- Leaves for each key a delete with an empty mask, and for a row that still exists an insert.
+-- That has no dropped column, and is left out if a break may have changed the row since.
 create or replace function cdc_internal.date_erasure(reached bigint, commit_lsn bytea) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
 declare
@@ -75,13 +84,15 @@ begin
                       select coalesce(('x' || max(encode(substr(seqval, 3), 'hex')))::bit(64)::bigint, 0)
                       from cdc_internal.changes_%1$s where start_lsn = $2) as number
              from (select distinct on (%2$s) %2$s, erased.*
-                   from doomed join keys using (%2$s) join erased using (place)
+                   from keys left join doomed using (%2$s) left join erased using (place)
                    order by %2$s, erased.start_lsn desc, erased.seqval desc, erased.operation desc) images
            ), markers as (
              insert into cdc_internal.changes_%1$s (start_lsn, seqval, operation, update_mask, %3$s)
-             select $2, '\x0000'::bytea || int8send(number - 1), 1, $3, %4$s from latest
+             select $2, '\x0000'::bytea || int8send(number - 1), 1, $4, %4$s from latest
              union all
-             select $2, '\x0000'::bytea || int8send(number), 2, $4, %3$s from latest where operation in (2, 4)
+             select $2, '\x0000'::bytea || int8send(number), 2, $5, %5$s from latest
+             where operation in (2, 4)
+               and not exists (select from cdc_internal.breaks where instance_id = %1$s and start_lsn >= latest.start_lsn)
            ), refused_values as (
              update cdc_internal.breaks set value = null where instance_id = %1$s and start_lsn in (select start_lsn from erased)
            )
@@ -89,10 +100,14 @@ begin
       erasure.instance_id,
       coalesce(string_agg('k' || id, ', ') filter (where is_key), 'k'),
       string_agg('c' || id, ', ' order by id),
-      string_agg(case when is_key then 'k' || id else 'null' end, ', ' order by id))
-    from (select id, ordinal = any(shape.key) and not is_superseded as is_key from unnest(shape.fields)) fields)
+      string_agg(case when is_key then 'k' || id else 'null' end, ', ' order by id),
+      string_agg(case when is_present then 'c' || id else 'null' end, ', ' order by id))
+    from (select id, ordinal = any(shape.key) and not is_superseded as is_key,
+                 bool_or(attnum is not null) over (partition by ordinal) as is_present
+          from unnest(shape.fields)) fields)
   into oldest_image
-  using erasure.changes, commit_lsn, decode(repeat('00', (mask_bits + 7) / 8), 'hex'),
+  using erasure.changes, commit_lsn, case when erasure.key_version = shape.version then erasure.absent_key end,
+        decode(repeat('00', (mask_bits + 7) / 8), 'hex'),
         substr(bit_send(lpad(repeat('1', mask_bits), (mask_bits + 7) / 8 * 8, '0')::varbit::"bit"), 5);
 
   -- Readers cannot tell which rows a keyless table has lost, nor trust an image from before a break.
@@ -100,7 +115,7 @@ begin
   select erasure.instance_id, commit_lsn, 'rows were forgotten'
   where shape.key = '{}'
      or exists (select from cdc_internal.breaks where instance_id = erasure.instance_id and start_lsn >= oldest_image);
-  update cdc_internal.erasures set start_lsn = commit_lsn, changes = '{}' where erasure_id = reached;
+  update cdc_internal.erasures set start_lsn = commit_lsn, changes = '{}', absent_key = null where erasure_id = reached;
 end $$;
 
 create or replace view cdc.erasures with (security_barrier) as

@@ -121,6 +121,8 @@ begin
     values (target, head.version + 1, 'capture resumed after a gap');
   end loop;
   perform cdc_internal.announce('ddl', ddl_id::text) from cdc_internal.ddl where start_lsn is null;
+  -- A row may have taken the key unseen.
+  update cdc_internal.erasures set absent_key = null where start_lsn is null;
   perform cdc_internal.announce('erasure', erasure_id::text) from cdc_internal.erasures where start_lsn is null;
 end $$;
 

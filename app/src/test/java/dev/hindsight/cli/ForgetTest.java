@@ -62,7 +62,7 @@ class ForgetTest {
 
   @Test
   void aRowThatStaysKeepsNothingThatAMigrationRemoved(TestDatabase db) {
-    db.execute("create table person (id integer primary key, mail text, phone text)");
+    db.execute("create table person (id integer primary key, mail text, phone integer)");
     Run.ok(db, "enable", "person");
     db.execute("insert into person values (1, 'ann@a', '555'), (2, 'bob@b', '556')");
     var all = "select __$operation, id, mail, phone from cdc.public_person_ct where id = ";
@@ -75,6 +75,27 @@ class ForgetTest {
     Run.ok(db, "forget", "person", "--where", "id = 2", "--apply");
     assertThat(db.rows(all + 2)).containsExactly("1|2|null|null");
     assertThat(db.rows("select reason from cdc.breaks")).contains("rows were forgotten");
+  }
+
+  @Test
+  void aRowThatABreakBroughtBackStaysInAMirror(TestDatabase db) {
+    db.execute(
+        "create table person (id integer primary key) partition by range (id)",
+        "create table low partition of person for values from (0) to (9)");
+    Run.ok(db, "enable", "person");
+    db.execute(
+        "insert into person values (1)",
+        "delete from person",
+        "alter table person detach partition low",
+        "insert into low values (1)",
+        "alter table person attach partition low for values from (0) to (9)");
+    var target = db.sibling("");
+    Run.ok(db, "sync", "--target", target.url());
+
+    Run.ok(db, "forget", "person", "--where", "id = 1", "--apply");
+    Run.ok(db, "sync", "--target", target.url());
+
+    assertThat(target.rows("select id from person")).containsExactly("1");
   }
 
   @Test

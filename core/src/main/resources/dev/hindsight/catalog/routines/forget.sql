@@ -65,7 +65,7 @@ declare
   erasure cdc_internal.erasures;
   shape cdc_internal.shapes;
   mask_bits integer;
-  oldest_image bytea;
+  has_doubt boolean;
 begin
   select * into erasure from cdc_internal.erasures where erasure_id = reached and start_lsn is null;
   if not found then
@@ -82,7 +82,10 @@ begin
            ), latest as (
              select *, 2 * row_number() over (order by start_lsn, seqval, operation) + (
                       select coalesce(('x' || max(encode(substr(seqval, 3), 'hex')))::bit(64)::bigint, 0)
-                      from cdc_internal.changes_%1$s where start_lsn = $2) as number
+                      from cdc_internal.changes_%1$s where start_lsn = $2) as number,
+                    exists (select from cdc_internal.breaks
+                            where instance_id = %1$s and start_lsn >= images.start_lsn
+                              and (operation <> 1 or ordinal is null or ordinal = any($6))) as is_doubtful
              from (select distinct on (%2$s) %2$s, erased.*
                    from keys left join doomed using (%2$s) left join erased using (place)
                    order by %2$s, erased.start_lsn desc, erased.seqval desc, erased.operation desc) images
@@ -90,31 +93,30 @@ begin
              insert into cdc_internal.changes_%1$s (start_lsn, seqval, operation, update_mask, %3$s)
              select $2, '\x0000'::bytea || int8send(number - 1), 1, $4, %4$s from latest
              union all
-             select $2, '\x0000'::bytea || int8send(number), 2, $5, %5$s from latest
-             where operation in (2, 4)
-               and not exists (select from cdc_internal.breaks where instance_id = %1$s and start_lsn >= latest.start_lsn)
+             select $2, '\x0000'::bytea || int8send(number), 2, $5, %5$s from latest where operation in (2, 4) and not is_doubtful
            ), refused_values as (
              update cdc_internal.breaks set value = null where instance_id = %1$s and start_lsn in (select start_lsn from erased)
            )
-           select start_lsn from latest where operation in (2, 4) order by 1 limit 1$sql$,
+           select bool_or(is_doubtful) from latest$sql$,
       erasure.instance_id,
       coalesce(string_agg('k' || id, ', ') filter (where is_key), 'k'),
       string_agg('c' || id, ', ' order by id),
-      string_agg(case when is_key then 'k' || id else 'null' end, ', ' order by id),
-      string_agg(case when is_present then 'c' || id else 'null' end, ', ' order by id))
-    from (select id, ordinal = any(shape.key) and not is_superseded as is_key,
+      string_agg(case when is_key then 'k' || id else 'null::' || stored_type end, ', ' order by id),
+      string_agg(case when is_present then 'c' || id else 'null::' || stored_type end, ', ' order by id))
+    from (select id, stored_type, ordinal = any(shape.key) and not is_superseded as is_key,
                  bool_or(attnum is not null) over (partition by ordinal) as is_present
           from unnest(shape.fields)) fields)
-  into oldest_image
+  into has_doubt
   using erasure.changes, commit_lsn, case when erasure.key_version = shape.version then erasure.absent_key end,
         decode(repeat('00', (mask_bits + 7) / 8), 'hex'),
-        substr(bit_send(lpad(repeat('1', mask_bits), (mask_bits + 7) / 8 * 8, '0')::varbit::"bit"), 5);
+        substr(bit_send(lpad(repeat('1', mask_bits), (mask_bits + 7) / 8 * 8, '0')::varbit::"bit"), 5),
+        shape.key;
 
-  -- Readers cannot tell which rows a keyless table has lost, nor trust an image from before a break.
+  -- Readers cannot tell which rows a keyless table has lost, nor trust a change from before a break:
+  -- that may have altered the row, or brought a deleted one back.
   insert into cdc_internal.breaks (instance_id, start_lsn, reason)
   select erasure.instance_id, commit_lsn, 'rows were forgotten'
-  where shape.key = '{}'
-     or exists (select from cdc_internal.breaks where instance_id = erasure.instance_id and start_lsn >= oldest_image);
+  where shape.key = '{}' or has_doubt;
   update cdc_internal.erasures set start_lsn = commit_lsn, changes = '{}', absent_key = null where erasure_id = reached;
 end $$;
 

@@ -8,17 +8,10 @@ import java.util.HexFormat;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The one or two change rows that share a seqval.
- *
- * @param commitMicros since 1970
- * @param xid null if it is from before a restore
- */
+/** The one or two change rows that share a seqval. */
 record Change(
     Lsn lsn,
     long seqval,
-    long commitMicros,
-    @Nullable Long xid,
     boolean isUpdate,
     @Nullable List<@Nullable String> before,
     @Nullable List<@Nullable String> after) {
@@ -36,14 +29,13 @@ record Change(
     }
   }
 
-  /** Takes a row of values followed by LSN, seqval, operation, xid and commit time. */
+  /** Takes a row of values followed by LSN, seqval and operation. */
   static void add(List<Change> changes, List<@Nullable String> row) {
-    int width = row.size() - 5;
+    int width = row.size() - 3;
     var values = row.subList(0, width);
     var lsn = Lsn.of(HexFormat.of().parseHex(requireNonNull(row.get(width)).substring(2)));
     long seqval = Long.parseLong(requireNonNull(row.get(width + 1)).substring(2), 16);
     int operation = Integer.parseInt(requireNonNull(row.get(width + 2)));
-    var xid = row.get(width + 3);
 
     var before = operation == 1 || operation == 3 ? values : null;
     var last = changes.isEmpty() ? null : changes.get(changes.size() - 1);
@@ -52,13 +44,7 @@ record Change(
     }
     changes.add(
         new Change(
-            lsn,
-            seqval,
-            Long.parseLong(requireNonNull(row.get(width + 4))),
-            xid == null ? null : Long.valueOf(xid),
-            operation > 2,
-            before,
-            operation == 2 || operation == 4 ? values : null));
+            lsn, seqval, operation > 2, before, operation == 2 || operation == 4 ? values : null));
   }
 
   List<Step> steps(boolean hasKey) {

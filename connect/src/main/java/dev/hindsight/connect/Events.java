@@ -70,11 +70,11 @@ final class Events {
     return record(shape, offset, "r", null, row, source);
   }
 
-  SourceRecord change(Shape shape, Change change, Change.Step step, Offset offset) {
+  SourceRecord change(Shape shape, Commit commit, Change change, Change.Step step, Offset offset) {
     var source =
-        source(shape, offset, change.commitMicros())
+        source(shape, offset, commit.micros())
             .put("snapshot", "false")
-            .put("txId", change.xid())
+            .put("txId", commit.xid())
             .put("seqval", change.seqval());
     if (step == Change.Step.WRITE) {
       return change.isUpdate()

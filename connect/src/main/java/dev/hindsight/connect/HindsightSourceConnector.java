@@ -141,11 +141,13 @@ public final class HindsightSourceConnector extends SourceConnector {
       if (!selected.isEmpty()) {
         var consumer = settings.consumer(session);
         consumer.register(selected);
-        // By name, as the instance may have been disabled.
-        consumer.instances().stream()
-            .filter(name -> !names.contains(name))
-            .forEach(
-                name -> session.execute("call cdc.drop_consumer(?, ?)", consumer.name(), name));
+        for (var name : consumer.instances()) {
+          if (!names.contains(name)) {
+            LOG.warn("No longer sending {}, which is left out, disabled or unreadable", name);
+            // By name, as the instance may have been disabled.
+            session.execute("call cdc.drop_consumer(?, ?)", consumer.name(), name);
+          }
+        }
       }
       instances = names;
       return true;

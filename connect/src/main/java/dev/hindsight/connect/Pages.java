@@ -1,5 +1,7 @@
 package dev.hindsight.connect;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.HindsightException;
@@ -102,9 +104,11 @@ final class Pages {
       var shape = Shape.forChanges(session, instance, window.first());
       var changes = new ArrayList<Change>();
       boolean isCut = fetch(session, shape, rows, changes);
+      var commits = Commit.of(session, changes);
       // Where the page is cut, its last change may lack a row. It only shows what follows.
       for (int i = 0; i < changes.size() - (isCut ? 1 : 0); i++) {
         var change = changes.get(i);
+        var commit = requireNonNull(commits.get(change.lsn()));
         boolean endsCommit =
             i + 1 == changes.size() || !changes.get(i + 1).lsn().equals(change.lsn());
         var steps = change.steps(shape.hasKeyIn(change.before()));
@@ -116,7 +120,7 @@ final class Pages {
             var offset =
                 offsets.at(
                     change.lsn(), endsCommit && step == steps.get(steps.size() - 1) ? null : place);
-            records.add(events.change(shape, change, step, offset));
+            records.add(events.change(shape, commit, change, step, offset));
           }
         }
       }
@@ -150,14 +154,7 @@ final class Pages {
   private boolean fetch(Session session, Shape shape, String from, List<Change> changes) {
     int most = Math.max(FEWEST_ROWS, Math.min(limit, settings.batchSize()));
     var query =
-        """
-        select page.*, commits.*
-        from (select %s, "__$start_lsn", "__$seqval", "__$operation" %s limit %s) page
-        left join lateral (
-          select xid, (extract(epoch from commit_time) * 1000000)::bigint
-          from cdc_internal.commits where start_lsn = "__$start_lsn" offset 0) commits on true
-        order by "__$start_lsn", "__$seqval", "__$operation"
-        """
+        "select %s, \"__$start_lsn\", \"__$seqval\", \"__$operation\" %s limit %s"
             .formatted(shape.selectList(), from, most);
     int kept = 0;
     long bytes = 0;

@@ -1,5 +1,7 @@
 package dev.hindsight.connect;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.hindsight.testing.TestDatabase;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -76,7 +78,21 @@ final class Driver
         polled.addAll(batch);
       }
     }
-    var record = polled.remove();
+    return store(polled.remove());
+  }
+
+  /** Stores the progress records that come, as a worker would, until the condition holds. */
+  void idleUntil(TestDatabase db, String condition) throws InterruptedException {
+    while (!"t".equals(db.value("select " + condition))) {
+      var batch = task.poll();
+      if (batch != null) {
+        assertThat(batch).allMatch(Driver::isProgress);
+        batch.forEach(this::store);
+      }
+    }
+  }
+
+  private SourceRecord store(SourceRecord record) {
     if (!drops.test(record)) {
       offsets.put(record.sourcePartition(), new HashMap<>(record.sourceOffset()));
     }

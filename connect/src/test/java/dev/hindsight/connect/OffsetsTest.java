@@ -104,7 +104,7 @@ class OffsetsTest {
     driver.untilProgress();
     commit(db, "insert into item values (1, 'a')", "insert into busy values (1)");
     driver.take(1);
-    db.await(CAUGHT_UP);
+    driver.idleUntil(db, CAUGHT_UP);
     driver.close();
     db.execute("insert into busy values (2)");
     cleanUp(db);

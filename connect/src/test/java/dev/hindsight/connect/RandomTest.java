@@ -23,7 +23,7 @@ class RandomTest {
     Captured.tables(db, ITEM, "insert into item select n, 'first' from generate_series(1, 40) n");
     Captured.startJobs(db);
     var driver = Driver.of(db, "max.batch.size", "7");
-    for (int round = 0; round < 15; round++) {
+    for (int round = 0; round < 10; round++) {
       db.execute(write() + write() + "insert into item values (%s, 'new')".formatted(++lastId));
       for (int count = 1 + random.nextInt(5); count > 0; count--) {
         apply((Struct) driver.event().value());

@@ -21,8 +21,8 @@ import java.util.function.ToLongFunction;
 import java.util.zip.ZipFile;
 
 /**
- * The features that read a dataset's history after all its rounds. SQL and Java read every table,
- * and a command that takes one table reads the first.
+ * The features that read a dataset's history after all its rounds. SQL and Java read a tenth of
+ * many tables, and a command that takes one table reads the first.
  *
  * @param start the moment before the first round
  */
@@ -114,14 +114,12 @@ record Reads(
     watch.once(
         "consumer",
         "SQL",
-        () ->
-            data.tables()
-                .forEach(table -> require("a consumer", data.changeRows(), consume(table))));
+        () -> sample().forEach(table -> require("a consumer", data.changeRows(), consume(table))));
     watch.once(
         "consumer",
         "Java",
         () -> {
-          for (var table : data.tables()) {
+          for (var table : sample()) {
             require("a subscription", data.changeRows(), subscribe(table));
           }
         });
@@ -169,13 +167,14 @@ record Reads(
     watch.command("doctor", "doctor");
   }
 
+  private List<String> sample() {
+    return data.tables().subList(0, Math.max(1, data.tables().size() / 10));
+  }
+
   private void eachTable(String name, String through, long rowsEach, ToLongFunction<String> read)
       throws InterruptedException {
     watch.read(
-        name,
-        through,
-        rowsEach * data.tables().size(),
-        () -> data.tables().stream().mapToLong(read).sum());
+        name, through, rowsEach * sample().size(), () -> sample().stream().mapToLong(read).sum());
   }
 
   /** Runs a command that prints a heading and then a line for each row. */

@@ -110,7 +110,8 @@ begin
       '22962', format('table %s already has two capture instances', new_source), 'Disable one of them first.');
   end if;
 
-  select * into previous from cdc_internal.heads where instance_id = cdc_internal.orphan(wanted.name, new_source);
+  select * into previous from cdc_internal.heads
+  where instance_id = (select cdc_internal.orphan(wanted.name, new_source));
   if found then
     -- The old history is still here, so its gate, its exclusions and its having a list stay.
     update cdc_internal.instances

@@ -1,13 +1,14 @@
 -- The newest shape of each instance: the source as it is now, which capture may not have reached.
+-- The repeated condition lets a look-up of one instance reach the index, which LIMIT would hide.
 create or replace view cdc_internal.heads as
 select head.*
 from cdc_internal.instances
-cross join lateral (
+join lateral (
   select * from cdc_internal.shapes
   where shapes.instance_id = instances.instance_id
   order by version desc
   limit 1
-) head;
+) head on head.instance_id = instances.instance_id;
 
 -- An owner is a superuser, or has the rights of the database's owner or of the installer.
 -- Routines check this for the sake of the message; their definer halves are granted to match.

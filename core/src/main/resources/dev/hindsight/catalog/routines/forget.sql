@@ -78,7 +78,7 @@ begin
   execute cdc_internal.erasure_query(erasure.instance_id) || (
     select format(
       $sql$, erased as (
-             delete from cdc_internal.changes_%1$s where ctid = any(array(select place from doomed)) returning ctid as place, *
+             delete from cdc_internal.changes_%1$s stored using doomed where stored.ctid = place returning %2$s, stored.*
            ), latest as (
              select *, 2 * row_number() over (order by start_lsn, seqval, operation) + (
                       select coalesce(('x' || max(encode(substr(seqval, 3), 'hex')))::bit(64)::bigint, 0)
@@ -86,9 +86,12 @@ begin
                     exists (select from cdc_internal.breaks
                             where instance_id = %1$s and start_lsn >= images.start_lsn
                               and (operation <> 1 or ordinal is null or ordinal = any($6))) as is_doubtful
-             from (select distinct on (%2$s) %2$s, erased.*
-                   from keys left join doomed using (%2$s) left join erased using (place)
-                   order by %2$s, erased.start_lsn desc, erased.seqval desc, erased.operation desc) images
+             from (select distinct on (%2$s) *
+                   -- Not a join, which the planner may take for a small one and make quadratic.
+                   from (select * from erased where num_nulls(%2$s) = 0
+                         union all
+                         select keys.*, (null::cdc_internal.changes_%1$s).* from keys) known
+                   order by %2$s, start_lsn desc nulls last, seqval desc, operation desc) images
            ), markers as (
              insert into cdc_internal.changes_%1$s (start_lsn, seqval, operation, update_mask, %3$s)
              select $2, '\x0000'::bytea || int8send(number - 1), 1, $4, %4$s from latest

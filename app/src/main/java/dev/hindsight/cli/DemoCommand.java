@@ -2,7 +2,10 @@ package dev.hindsight.cli;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Installation;
+import dev.hindsight.console.Address;
+import dev.hindsight.console.Console;
 import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
@@ -13,36 +16,72 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
 
 @Command(
     name = "demo",
     description = "Show a mistake, its history, its undo and redo on a throwaway PostgreSQL.",
-    footer = "  hindsight demo")
+    footer = {"  hindsight demo", "  hindsight demo --console"})
 final class DemoCommand implements Callable<Integer> {
   private static final String TABLE = "select * from timelog order by id";
 
   private final Terminal terminal;
+
+  @Option(
+      names = "--console",
+      paramLabel = "[HOST:]PORT",
+      arity = "0..1",
+      fallbackValue = "0",
+      converter = ServingOptions.AddressConverter.class,
+      description =
+          "Instead, serve the web console on a sample shop until stopped. Default: any free port.")
+  private @Nullable Address console;
 
   DemoCommand(Terminal terminal) {
     this.terminal = terminal;
   }
 
   @Override
-  @SuppressWarnings("try") // The story is short, so a signal just waits for its end.
   public Integer call() throws IOException {
     terminal.say("Starting a throwaway PostgreSQL.");
     try (var shutdown = new Shutdown();
         var server = LocalServer.temporary(Map.of())) {
+      if (console != null) {
+        serve(Database.of(server.url()), console, shutdown);
+        return ExitCode.OK;
+      }
+      // The story is short, so a signal just waits for its end.
       try (var session = Database.of(server.url()).open()) {
         Installation.install(session);
         tell(session, server.url());
       }
     }
     return ExitCode.OK;
+  }
+
+  private void serve(Database database, Address address, Shutdown shutdown) throws IOException {
+    var password = UUID.randomUUID().toString().replace("-", "").substring(12);
+    try (var shop = new Shop(database, password);
+        var pages = new Console(database, address, null, terminal.clock());
+        var jobs = new Jobs(database)) {
+      shutdown.onSignal(jobs::close);
+      shop.startTrading();
+      terminal.say(
+          "A script has cut every price in the shop by 90%. Find it on the chart, and undo it.");
+      terminal.say("");
+      terminal.say("  Console   " + pages.url());
+      terminal.say("  Role      " + Shop.ROLE);
+      terminal.say("  Password  " + password);
+      terminal.say("");
+      terminal.say("Ctrl-C stops the server and deletes its data.");
+      jobs.run();
+    }
   }
 
   private void tell(Session session, String url) {

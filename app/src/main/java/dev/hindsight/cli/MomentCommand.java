@@ -34,9 +34,7 @@ abstract class MomentCommand extends Subcommand {
 
   final Moment pastMoment(String option, String typed) {
     var moment = moment(option, typed);
-    // The slack is for clocks that differ.
-    if (moment instanceof Moment.At at
-        && at.time().isAfter(terminal.clock().instant().plusSeconds(60))) {
+    if (moment.isFuture(terminal.clock())) {
       throw badUsage(option + " is in the future");
     }
     return moment;

@@ -170,7 +170,7 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
 
   private void advise(Plan plan) {
     terminal.say("Nothing has been changed, and the conflicts block this plan.");
-    if (plan.conflicts().stream().allMatch(PlanPrinter::isByUndo)) {
+    if (plan.conflictsWithUndos()) {
       terminal.say("An earlier undo is the cause, so this may be undone already.");
     } else if (!plan.derivedColumns().isEmpty()) {
       terminal.say(
@@ -185,11 +185,6 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
       terminal.say(
           "Constraints still hold in this mode. Clear those conflicts by hand, or leave those rows with --on-conflict skip.");
     }
-  }
-
-  private static boolean isByUndo(Plan.Conflict conflict) {
-    return !conflict.causes().isEmpty()
-        && conflict.causes().get(0).what().matches("(?s)(undo|rewind) #.*");
   }
 
   private void section(String title, List<String> lines) {

@@ -103,16 +103,9 @@ abstract class ReversingCommand extends ReadingCommand implements Callable<Integ
     }
   }
 
-  /** A server would otherwise finish its statement, and hold its locks, before it missed us. */
   private static void abandon(Session session, CaptureJob job) {
     job.close();
-    try (session) {
-      session.driver(
-          connection -> {
-            connection.cancelQuery();
-            return true;
-          });
-    }
+    session.abandon();
   }
 
   private Request request() {

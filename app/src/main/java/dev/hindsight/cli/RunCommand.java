@@ -12,6 +12,7 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -19,6 +20,7 @@ import picocli.CommandLine.Option;
     description = "Run the capture and cleanup jobs until stopped.",
     footer = {
       "  hindsight run --db postgresql://hindsight@localhost/shop",
+      "  hindsight run --console 8080",
       "  hindsight run --once",
       "  hindsight run --embedded ./playground"
     })
@@ -35,6 +37,8 @@ final class RunCommand extends Subcommand implements Callable<Integer> {
       description = "Also start a PostgreSQL that keeps its data in DIR, and capture that.")
   private @Nullable Path embedded;
 
+  @Mixin private final ServingOptions serving = new ServingOptions();
+
   RunCommand(Terminal terminal) {
     super(terminal);
   }
@@ -43,6 +47,10 @@ final class RunCommand extends Subcommand implements Callable<Integer> {
   public Integer call() throws IOException {
     if (embedded != null && database.isGiven()) {
       throw badUsage("give --db or --embedded, not both");
+    }
+    var problem = serving.problem(once);
+    if (problem != null) {
+      throw badUsage(problem);
     }
     try (var shutdown = new Shutdown()) {
       if (embedded == null) {
@@ -77,7 +85,7 @@ final class RunCommand extends Subcommand implements Callable<Integer> {
       if (once) {
         jobs.runOnce();
       } else {
-        jobs.run();
+        serving.during(target, terminal, jobs::run);
       }
     }
   }

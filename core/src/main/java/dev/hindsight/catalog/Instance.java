@@ -59,6 +59,12 @@ public record Instance(int id, String name, String source, String alias, String 
     return query(session, "cdc_internal.visible_instances");
   }
 
+  /** Every instance whose history the session may read. */
+  public static List<Instance> readable(Session session) {
+    return query(
+        session, "cdc_internal.visible_instances where cdc_internal.is_reader(instance_id)");
+  }
+
   private static List<Instance> query(Session session, String from, Object... arguments) {
     return session.list(
         """

@@ -24,6 +24,11 @@ public record Lsn(int epoch, long position) implements Comparable<Lsn> {
     return ByteBuffer.allocate(BYTES).putShort((short) epoch).putLong(position).array();
   }
 
+  /** The place just before this one, which need not be a commit's. */
+  public Lsn previous() {
+    return position == 0 ? new Lsn(epoch - 1, -1) : new Lsn(epoch, position - 1);
+  }
+
   /** An SQL expression for it, for statements that take no parameters. */
   public String literal() {
     return "decode('" + HexFormat.of().formatHex(bytes()) + "', 'hex')";

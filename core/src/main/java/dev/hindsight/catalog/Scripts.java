@@ -36,6 +36,7 @@ final class Scripts {
               "ddl_notes",
               "follow_ddl",
               "staging",
+              "activity",
               "transactions",
               "row_history",
               "journal",

@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 final class ConnectionFailure {
   private static final String CONNECTION_REJECTED = "08004";
   private static final String NOT_AUTHORIZED = "28000";
-  private static final String WRONG_PASSWORD = "28P01";
   private static final String UNKNOWN_DATABASE = "3D000";
   private static final String TOO_MANY_CONNECTIONS = "53300";
   private static final String NOT_ACCEPTING = "57P03";
@@ -35,7 +34,7 @@ final class ConnectionFailure {
           SqlState.CANCELED, "interrupted while connecting to " + target, null, failure);
     }
     return switch (reported.sqlState()) {
-      case WRONG_PASSWORD ->
+      case SqlState.WRONG_PASSWORD ->
           because(
               "the password is wrong or the role does not exist",
               "Check the user, and the password in the URL, PGPASSWORD or .pgpass.");
@@ -75,6 +74,14 @@ final class ConnectionFailure {
       return because(
           "the server asks for a password and none was given",
           "Put it in the URL, PGPASSWORD or .pgpass.");
+    } else if (mentions("not allowed by requireAuth")) {
+      return new HindsightException(
+          SqlState.OTHER_AUTHENTICATION,
+          "cannot connect to "
+              + target
+              + ": the server did not authenticate as require_auth demands",
+          "Check the method that pg_hba.conf sets for this client.",
+          failure);
     } else if (mentions("does not support SSL")) {
       return because(
           "TLS is required but the server does not offer it",

@@ -3,9 +3,12 @@ package dev.hindsight.database;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
@@ -53,6 +56,30 @@ public final class Database {
   /** The same database, with ordinary connections from the source. */
   public Database through(DataSource source) {
     return new Database(properties, source);
+  }
+
+  /**
+   * The same database as another role, with nothing of this one's way to sign in. Its connections
+   * fail unless the server asks for the password, so a server that trusts everyone lets no one in.
+   */
+  public Database as(String role, String password) {
+    requireDirect();
+    var own = new HashMap<>(properties);
+    own.keySet().removeAll(List.of("options", "authenticationPluginClassName"));
+    own.put("user", role);
+    own.put("password", password);
+    // A stricter demand stays.
+    var demanded = List.of(own.getOrDefault("requireAuth", "!").split("\\s*,\\s*", -1));
+    var methods =
+        Stream.of("password", "md5", "scram-sha-256")
+            .filter(
+                method ->
+                    demanded.get(0).startsWith("!")
+                        ? !demanded.contains("!" + method)
+                        : demanded.contains(method))
+            .collect(Collectors.joining(","));
+    own.put("requireAuth", methods.isEmpty() ? "scram-sha-256" : methods);
+    return new Database(own, null);
   }
 
   /** Fails unless it can open connections that are no pool's, as capture needs. */

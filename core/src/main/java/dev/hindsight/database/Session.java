@@ -226,6 +226,19 @@ public final class Session implements AutoCloseable {
     }
   }
 
+  /**
+   * Ends its work from another thread. A server would otherwise finish its statement, and hold its
+   * locks, before it missed the connection.
+   */
+  public void abandon() {
+    try {
+      connection.unwrap(PGConnection.class).cancelQuery();
+    } catch (SQLException e) {
+      // The connection is gone already, which is all that is wanted.
+    }
+    abort();
+  }
+
   /** Reaches the driver's own interface, for COPY and replication. */
   public <T> T driver(Work<PGConnection, T> work) {
     return jdbc(connection -> work.apply(connection.unwrap(PGConnection.class)));

@@ -4,6 +4,7 @@ import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.Session;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * A captured column.
@@ -55,6 +56,13 @@ public record Column(
   /** The condition that its stored value equals the literal, as the table would judge it. */
   String equalTo(String literal) {
     return stored() + (isLoose ? sourceCast : "") + " = " + literal;
+  }
+
+  /** An expression for its value as text, whichever type it had, in a row of the change table. */
+  String text(String row) {
+    return versions.stream()
+        .map(version -> "%s.%s::text collate \"C\"".formatted(row, version))
+        .collect(Collectors.joining(", ", "coalesce(", ")"));
   }
 
   /** Its column in the change table, quoted. */

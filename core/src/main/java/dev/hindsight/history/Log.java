@@ -1,11 +1,18 @@
 package dev.hindsight.history;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.Session;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +44,86 @@ public record Log(
                cdc_internal.summarize(changes, events) as what
         from\s"""
         + call(session);
+  }
+
+  /**
+   * One transaction, as far as it concerns the instances.
+   *
+   * @param details what the application claimed beside the actor, as JSON
+   * @param events its migrations, breaks, undos and erasures, in words
+   */
+  public record Entry(
+      Lsn lsn,
+      Instant time,
+      String xid,
+      String who,
+      @Nullable String details,
+      List<Counts> tables,
+      List<String> events) {
+    /** Where a table has two instances, its rows count once. */
+    public long rows() {
+      return tables.stream()
+          .collect(toMap(each -> each.instance().source(), Counts::rows, Math::max))
+          .values()
+          .stream()
+          .mapToLong(Long::longValue)
+          .sum();
+    }
+  }
+
+  /** What a transaction did to one instance's rows. */
+  public record Counts(Instance instance, long inserts, long updates, long deletes) {
+    public long rows() {
+      return inserts + updates + deletes;
+    }
+  }
+
+  /** The transaction that committed there, unless it is gone or does not concern the instances. */
+  public static Optional<Entry> at(Session session, List<Instance> instances, Lsn lsn) {
+    return new Log(
+            instances, new Moment.Commit(lsn.previous()), new Moment.Commit(lsn), null, null, 1)
+        .entries(session).stream().findFirst();
+  }
+
+  /** The same rows for programs. */
+  public List<Entry> entries(Session session) {
+    return session.listPlain(
+        """
+        select *, cdc_internal.who(actor, db_user, db_roles, application_name) as who,
+               array(select array[key, value ->> 'inserts', value ->> 'updates', value ->> 'deletes']
+                     from pg_catalog.jsonb_each(changes)) as counts
+        from\s"""
+            + call(session),
+        row ->
+            new Entry(
+                Lsn.of(row.getBytes("start_lsn")),
+                Objects.requireNonNullElse(
+                        row.getObject("commit_time", OffsetDateTime.class),
+                        Instant.EPOCH.atOffset(ZoneOffset.UTC))
+                    .toInstant(),
+                Objects.requireNonNullElse(row.getString("xid"), ""),
+                row.getString("who"),
+                row.getString("details"),
+                counts((Object[]) row.getArray("counts").getArray()),
+                List.of((String[]) row.getArray("events").getArray())));
+  }
+
+  private List<Counts> counts(Object[] entries) {
+    var counts = new ArrayList<Counts>();
+    for (var instance : instances) {
+      for (var entry : entries) {
+        var parts = (String[]) entry;
+        if (parts[0].equals(instance.name())) {
+          counts.add(
+              new Counts(
+                  instance,
+                  Long.parseLong(parts[1]),
+                  Long.parseLong(parts[2]),
+                  Long.parseLong(parts[3])));
+        }
+      }
+    }
+    return counts;
   }
 
   private String call(Session session) {

@@ -33,6 +33,11 @@ public sealed interface Moment {
     }
   }
 
+  /** Whether it is still to come, by more than clocks may differ. */
+  default boolean isFuture(Clock clock) {
+    return this instanceof At at && at.time().isAfter(clock.instant().plusSeconds(60));
+  }
+
   /**
    * Reads an LSN, a log position, {@code now}, a span such as {@code 10m ago}, or a timestamp.
    * Letter case never matters, so {@code 1M ago} is a minute. A day in a span is 24 hours. A

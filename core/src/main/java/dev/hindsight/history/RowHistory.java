@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes the query for what happened to the rows that have had one key, a line for each changed
@@ -54,21 +55,57 @@ public final class RowHistory {
 
   /** Takes a value, as text, for each column of the key. */
   public String query(Map<String, String> keyValues) {
+    return lines(changes(keyValues), "");
+  }
+
+  /**
+   * Some of the changes.
+   *
+   * @param query as {@link #query}'s, with each change's {@code seqval} too
+   * @param older where the next page goes on, or null if this is the last
+   */
+  public record Page(String query, @Nullable String older) {}
+
+  /** The newest changes, or the newest from a place that another page gave. */
+  public Page page(Map<String, String> keyValues, @Nullable String from, int size) {
+    var changes =
+        "(%s) and %s collate \"C\" <= %s"
+            .formatted(changes(keyValues), PLACE, session.literal(from == null ? FOREVER : from));
+    var older =
+        session.listPlain(
+            "select distinct %s collate \"C\" from %s where %s order by 1 desc offset %s limit 1"
+                .formatted(PLACE, instance.changeTable(), changes, size),
+            row -> row.getString(1));
+    var next = older.isEmpty() ? null : older.get(0);
+    return new Page(
+        lines(
+            "%s and %s collate \"C\" > '%s'"
+                .formatted(changes, PLACE, next == null ? BEGINNING : next),
+            ", seqval"),
+        next);
+  }
+
+  private String changes(Map<String, String> keyValues) {
+    return spans(condition(resolve(keyValues))).stream()
+        .map(Span::condition)
+        .collect(joining(" or "));
+  }
+
+  private String lines(String changes, String moreColumns) {
     var cells =
         IntStream.range(0, columns.size())
             .mapToObj(
                 place ->
-                    "(%s, %s, coalesce(change.%s::text collate \"C\"))"
+                    "(%s, %s, %s)"
                         .formatted(
                             place,
                             session.literal(columns.get(place).name()),
-                            String.join(
-                                "::text collate \"C\", change.", columns.get(place).versions())))
+                            columns.get(place).text("change")))
             .collect(joining(", "));
     return """
         select '0x' || encode(lsn, 'hex') as lsn, commit_time as committed, xid, who,
                case when had and has then 'update' when has then 'insert' else 'delete' end as change,
-               name as "column", old, new
+               name as "column", old, new%s
         from (
           select change."__$start_lsn" as lsn, change."__$seqval" as seqval, cell.place, cell.name,
                  bool_or("__$operation" in (1, 3)) as had,
@@ -88,12 +125,7 @@ public final class RowHistory {
         where old is distinct from new
         order by cells.lsn, seqval, place
         """
-        .formatted(
-            instance.changeTable(),
-            spans(condition(resolve(keyValues))).stream()
-                .map(Span::condition)
-                .collect(joining(" or ")),
-            cells);
+        .formatted(moreColumns, instance.changeTable(), changes, cells);
   }
 
   /** The latest points at which the table's rows changed without a trace in their history. */

@@ -59,6 +59,15 @@ public record Plan(
   /** A row that cannot simply be put back, and the transactions that made it so, if known. */
   public record Conflict(String table, String row, String reason, List<Transaction> causes) {}
 
+  /** Whether earlier undos caused the conflicts, so that this may have been undone already. */
+  public boolean conflictsWithUndos() {
+    return conflicts.stream()
+        .allMatch(
+            each ->
+                !each.causes().isEmpty()
+                    && each.causes().get(0).what().matches("(?s)(undo|rewind) #.*"));
+  }
+
   public long rowCount() {
     return tables.stream().mapToLong(each -> each.inserts + each.updates + each.deletes).sum();
   }

@@ -209,6 +209,33 @@ create table cdc_internal.transactions (
 create index transactions_by_time on cdc_internal.transactions (commit_time, start_lsn)
   with (fillfactor = 100, deduplicate_items = off);
 
+-- A summary of the transactions, so that neither a chart nor a search has to read them all. A row
+-- covers what committed in the grain's number of seconds after the start of its period.
+create table cdc_internal.activity (
+  grain integer check (grain in (1, 60, 3600)),
+  period timestamptz,
+  -- Splits a busy second into stretches that are quick to read. Empty in the longer grains.
+  block bytea,
+  instance_id integer references cdc_internal.instances on delete cascade,
+  inserts bigint not null,
+  updates bigint not null,
+  deletes bigint not null,
+  -- The most rows that one transaction changed.
+  largest bigint not null,
+  largest_lsn bytea not null,
+  -- These three are null in the longer grains. Actors, users and roles are in lower case.
+  first_lsn bytea,
+  last_lsn bytea,
+  actors text[],
+  primary key (grain, period, block, instance_id)
+);
+
+-- Up to which commit the summary is complete.
+create table cdc_internal.activity_mark (
+  singleton boolean primary key default true check (singleton),
+  lsn bytea not null
+);
+
 -- The journal of undos, rewinds and redos. It expires with the transactions.
 create table cdc_internal.undos (
   undo_id bigint generated always as identity primary key,

@@ -42,7 +42,8 @@ grant usage on schema cdc, sys, cdc_internal to public;
 
 grant select on
   cdc_internal.installation, cdc_internal.progress, cdc_internal.slot, cdc_internal.visible_instances,
-  cdc_internal.standstill, cdc_internal.commits, cdc_internal.events, cdc_internal.lineage_of_log
+  cdc_internal.standstill, cdc_internal.commits, cdc_internal.events, cdc_internal.lineage_of_log,
+  cdc_internal.visible_activity, cdc_internal.recent_activity, cdc_internal.activity_mark
 to public;
 
 grant execute on routine
@@ -67,7 +68,7 @@ to pg_database_owner;
 
 grant execute on function
   cdc_internal.finish_round, cdc_internal.raise_low_water, cdc_internal.expire, cdc_internal.delete_expired,
-  cdc_internal.record_error
+  cdc_internal.record_error, cdc_internal.summarize_activity
 to pg_database_owner, hindsight_service;
 
 grant execute on function cdc_internal.findings to pg_database_owner, hindsight_service, pg_monitor;

@@ -69,22 +69,45 @@ create or replace function cdc_internal.log(
   start_lsn bytea, xid xid8, commit_time timestamptz, actor text, details jsonb, db_user text, db_roles text[],
   application_name text, changes jsonb, events text[]
 )
-language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
+language sql stable set search_path = pg_catalog, pg_temp set jit = off set enable_bitmapscan = off as $$
   with sources as materialized (
-    select name, source_table from cdc_internal.visible_instances where name = any(instances)
+    select instance_id, name, source_table from cdc_internal.visible_instances where name = any(instances)
   ), writes as (
-    select *
-    from cdc.transactions
-    where start_lsn > after_lsn and start_lsn <= up_to and row_count >= coalesce(min_rows, 0)
-      and changes ?| instances
-      and (by_actor is null or lower(btrim(by_actor)) in (select lower(unnest(db_roles || actor || db_user))))
-      and (min_rows is null or min_rows <= (
-            select sum(size)
-            from (select max((counts ->> 'inserts')::bigint + (counts ->> 'updates')::bigint + (counts ->> 'deletes')::bigint)
-                  from jsonb_each(changes) entry(name, counts)
-                  join sources using (name)
-                  group by source_table) tables(size)))
-    order by start_lsn desc
+    -- The stretches that may hold a match, newest first: what is not summarized yet, then what the
+    -- summary does not rule out. They are read in this order, and only until there are enough.
+    select found.*
+    from (
+      select coalesce((select lsn || '\x00'::bytea from cdc_internal.activity_mark), ''), up_to
+      union all
+      (select (array_agg(first_lsn order by first_lsn))[1], (array_agg(last_lsn order by last_lsn desc))[1]
+       from cdc_internal.visible_activity
+       where grain = 1 and instance_id = any(array(select instance_id from sources))
+         and period >= coalesce((select commit_time - interval '2 seconds' from cdc_internal.commits
+                                 where start_lsn <= after_lsn order by start_lsn desc limit 1), '-infinity')
+         and period <= (select commit_time from cdc_internal.commits where start_lsn <= up_to order by start_lsn desc limit 1)
+         and last_lsn > after_lsn and first_lsn <= up_to
+         and (by_actor is null or lower(btrim(by_actor)) = any(actors))
+       group by period, block
+       having sum(largest) >= coalesce(min_rows, 0)
+       order by period desc, block desc)
+      offset 0
+    ) stretches(first_lsn, last_lsn)
+    cross join lateral (
+      select *
+      from cdc.transactions
+      where start_lsn > after_lsn and start_lsn <= up_to and start_lsn between first_lsn and last_lsn
+        and row_count >= coalesce(min_rows, 0)
+        and changes ?| instances
+        and (by_actor is null or lower(btrim(by_actor)) in (select lower(unnest(db_roles || actor || db_user))))
+        and (min_rows is null or min_rows <= (
+              select sum(size)
+              from (select max((counts ->> 'inserts')::bigint + (counts ->> 'updates')::bigint + (counts ->> 'deletes')::bigint)
+                    from jsonb_each(changes) entry(name, counts)
+                    join sources using (name)
+                    group by source_table) tables(size)))
+      order by start_lsn desc
+      limit most
+    ) found
     limit most
   ), others as (
     select start_lsn, xid, commit_time, actor, details, array_agg(text order by place) as events

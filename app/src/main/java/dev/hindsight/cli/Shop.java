@@ -1,0 +1,52 @@
+package dev.hindsight.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.hindsight.capture.CaptureJob;
+import dev.hindsight.catalog.Enabling;
+import dev.hindsight.database.Database;
+import dev.hindsight.database.Session;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/** The console's sample data: a shop with six hours of history, a mistake in it, and customers. */
+final class Shop implements AutoCloseable {
+  static final String ROLE = "demo";
+
+  private final Session session;
+  private final ScheduledExecutorService customers = Executors.newSingleThreadScheduledExecutor();
+
+  /** Takes a throwaway server, since it moves the times of its commits into the past. */
+  Shop(Database database, String password) throws IOException {
+    session = database.open();
+    try (var sql = Objects.requireNonNull(Shop.class.getResourceAsStream("shop.sql"))) {
+      session.script(new String(sql.readAllBytes(), UTF_8));
+    }
+    session.script(
+        "create role %s login superuser password %s".formatted(ROLE, session.literal(password)));
+    new Enabling(session, new Enabling.Listener() {}, false)
+        .enable(List.of("customers", "products", "orders", "order_lines"), List.of(), List.of());
+    session.script("call cdc.create_consumer('warehouse', 'public_orders')");
+    session.script("call shop.open()");
+    try (var job = new CaptureJob(database)) {
+      job.catchUp();
+    }
+    session.script("call shop.backdate()");
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // It ends with its executor.
+  void startTrading() {
+    customers.scheduleWithFixedDelay(
+        () -> session.script("call shop.go_on()"), 0, 3, TimeUnit.SECONDS);
+  }
+
+  @Override
+  public void close() {
+    customers.shutdownNow();
+    session.close();
+  }
+}

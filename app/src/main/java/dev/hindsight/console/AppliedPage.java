@@ -1,0 +1,12 @@
+package dev.hindsight.console;
+
+import dev.hindsight.undo.Outcome;
+import dev.hindsight.undo.Request;
+
+/** What an undo, a rewind or a redo has done. */
+public record AppliedPage(Request request, Outcome outcome) implements Page {
+  @Override
+  public String template() {
+    return "applied";
+  }
+}

@@ -1,0 +1,47 @@
+package dev.hindsight.console;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.history.Column;
+import dev.hindsight.history.Moment;
+import dev.hindsight.history.PastRows;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A table as it was at a moment. Without a table that may be read, it has nothing but the list. */
+public record AsOfPage(
+    List<Instance> instances,
+    @Nullable Instance instance,
+    List<Column> columns,
+    @Nullable Moment moment,
+    @Nullable Instant time,
+    PastRows.@Nullable Page rows)
+    implements Page {
+
+  static Page load(Visit visit) {
+    var query = visit.query;
+    var instance =
+        query.has("table")
+            ? visit.instance(query.text("table"))
+            : visit.instances().stream().findFirst().orElse(null);
+    if (instance == null) {
+      return new AsOfPage(visit.instances(), null, List.of(), null, null, null);
+    }
+    if (!query.has("at")) {
+      return new AsOfPage(
+          visit.instances(), instance, Column.of(visit.session, instance), null, null, null);
+    }
+    var moment = visit.pastMoment("at");
+    visit.progress.accept("Working back to that moment");
+    var rows =
+        new PastRows(visit.session, visit.person.database, instance, visit::catchUp)
+            .page(moment, query.filters(), query.all("after"), SIZE, LONGEST + 1);
+    return new AsOfPage(
+        visit.instances(), instance, rows.columns(), moment, visit.timeOf(moment), rows);
+  }
+
+  @Override
+  public String template() {
+    return "asof";
+  }
+}

@@ -1,0 +1,58 @@
+package dev.hindsight.console;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.history.Activity;
+import dev.hindsight.history.Log;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The changes in a stretch of time.
+ *
+ * @param peaks the transactions that stand out in it, largest first
+ */
+public record Chart(Activity activity, List<Log.Entry> peaks) {
+  private static final int PEAKS = 5;
+  private static final int FEWEST_ROWS_OF_A_PEAK = 10;
+
+  /** Takes null for the start of history, or for now. */
+  static Chart of(
+      Visit visit, List<Instance> instances, @Nullable Instant from, @Nullable Instant to) {
+    var now = visit.now();
+    var end = to == null || to.isAfter(now) ? now : to;
+    var oldest =
+        Objects.requireNonNullElse(
+            visit.time("select min(commit_time) from cdc_internal.commits"), end);
+    var start =
+        Collections.min(
+            List.of(from == null || from.isBefore(oldest) ? oldest.minusNanos(1000) : from, end));
+    var activity = Activity.between(visit.session, instances, start, end);
+    return new Chart(
+        activity,
+        activity.steps().stream()
+            .filter(step -> step.largest() >= FEWEST_ROWS_OF_A_PEAK)
+            .sorted(Comparator.comparingLong(Activity.Step::largest).reversed())
+            .limit(PEAKS)
+            .flatMap(step -> Log.at(visit.session, instances, step.largestLsn()).stream())
+            .filter(entry -> entry.time().isAfter(start) && !entry.time().isAfter(end))
+            .sorted(Comparator.comparingLong(Log.Entry::rows).reversed())
+            .toList());
+  }
+
+  /** JSON: for each step with changes, its place and its inserts, updates and deletes. */
+  public String steps() {
+    return activity.steps().stream()
+        .map(step -> List.of(step.place(), step.inserts(), step.updates(), step.deletes()))
+        .toList()
+        .toString();
+  }
+
+  public long total(ToLongFunction<Activity.Step> kind) {
+    return activity.steps().stream().mapToLong(kind).sum();
+  }
+}

@@ -1,0 +1,65 @@
+package dev.hindsight.console;
+
+import dev.hindsight.database.Database;
+import java.net.URI;
+import java.time.Clock;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Serves the console, with the metrics beside it.
+ *
+ * <p>The jobs' own role reads the metrics and keeps the summary of activity. Pages never use it:
+ * they run on the connections of whoever has signed in.
+ */
+public final class Console implements AutoCloseable {
+  private final People people;
+  private final Metrics metrics;
+  private final Server server;
+  private final Summarizer summarizer;
+  private final ScheduledExecutorService chores;
+
+  /**
+   * Listens until it is closed.
+   *
+   * @param publicUrl under which a proxy offers it, if one does
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // The chores end with their executor.
+  public Console(Database database, Address address, @Nullable URI publicUrl, Clock clock) {
+    people = new People(database, clock);
+    metrics = new Metrics(database);
+    summarizer = new Summarizer(database);
+    var guard = new Guard(publicUrl);
+    var screen = new Screen();
+    var entrance = new Entrance(people, guard, screen);
+    server =
+        new Server(
+            address,
+            routes -> {
+              routes.before(guard::check);
+              Assets.addTo(routes);
+              metrics.addTo(routes);
+              entrance.addTo(routes);
+              new Routes(entrance, screen).addTo(routes);
+            });
+    chores = Executors.newScheduledThreadPool(2);
+    chores.scheduleWithFixedDelay(people::sweep, 1, 1, TimeUnit.SECONDS);
+    chores.scheduleWithFixedDelay(summarizer::catchUp, 0, 1, TimeUnit.SECONDS);
+  }
+
+  public String url() {
+    return server.url();
+  }
+
+  /** An undo that is being applied is rolled back. */
+  @Override
+  public void close() {
+    chores.shutdownNow();
+    server.close();
+    people.close();
+    summarizer.close();
+    metrics.close();
+  }
+}

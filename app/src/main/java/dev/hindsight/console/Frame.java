@@ -1,0 +1,4 @@
+package dev.hindsight.console;
+
+/** What every template knows of its visitor and its address. */
+public record Frame(String role, String database, String csrf, Query query, Words words) {}

@@ -1,0 +1,37 @@
+package dev.hindsight.console;
+
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.SqlState;
+import dev.hindsight.undo.Request;
+import dev.hindsight.undo.Selection;
+import dev.hindsight.undo.Undo;
+
+/**
+ * A plan that someone has been shown.
+ *
+ * @param address where they saw it
+ */
+record Preview(Query address, Request request, String hash) {
+  /** Applies that plan and no other. */
+  Page apply(Visit visit) {
+    try {
+      var outcome = new Undo(visit.session, visit::catchUp, visit.progress).apply(request, hash);
+      return new AppliedPage(request, outcome);
+    } catch (HindsightException e) {
+      if (e.is(SqlState.PLAN_CHANGED) || e.is(SqlState.CONFLICT)) {
+        return new ProblemPage(
+            409,
+            "The rows have changed since the preview",
+            "Nothing was changed, because the plan is no longer the one that you confirmed.",
+            request.selection() instanceof Selection.Since
+                ? "A rewind takes in every new write to its tables. While they are busy, filter the rows, or undo a window instead."
+                : null,
+            address);
+      }
+      if (e.is(SqlState.LOCK_NOT_AVAILABLE)) {
+        return ProblemPage.of(e).retryAt(address);
+      }
+      throw e;
+    }
+  }
+}

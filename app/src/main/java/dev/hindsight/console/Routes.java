@@ -1,0 +1,133 @@
+package dev.hindsight.console;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.hindsight.database.HindsightException;
+import io.javalin.config.RoutesConfig;
+import io.javalin.http.Context;
+import io.javalin.http.HttpStatus;
+import java.time.Duration;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+
+/** Says which page is at which address. */
+record Routes(Entrance entrance, Screen screen) {
+  /** A page that takes longer is answered with its progress. */
+  private static final Duration PATIENCE = Duration.ofMillis(230);
+
+  private static final Duration POLL = Duration.ofMillis(500);
+
+  void addTo(RoutesConfig routes) {
+    page(routes, "/", OverviewPage::load);
+    page(routes, "/transactions", TransactionsPage::load);
+    page(routes, "/transaction", TransactionPage::load);
+    page(routes, "/row", RowPage::load);
+    page(routes, "/as-of", AsOfPage::load);
+    page(routes, "/migrations", MigrationsPage::load);
+    page(routes, "/undo", PreviewPage::load);
+    page(routes, "/journal", JournalPage::load);
+    page(routes, "/settings", SettingsPage::load);
+    page(routes, "/settings/disable", Settings::confirmDisabling);
+    page(routes, "/settings/retention", Settings::confirmRetention);
+    action(routes, "/settings/enable", Settings::enable);
+    action(routes, "/settings/disable", Settings::disable);
+    action(routes, "/settings/retention", Settings::retain);
+    routes.post("/undo", request -> entrance.admit(request, person -> apply(request, person)));
+    routes.get(
+        "/tasks/{id}", request -> task(request, (person, task) -> show(request, person, task)));
+    routes.get(
+        "/tasks/{id}/stage", request -> task(request, (person, task) -> stage(request, task)));
+    routes.post(
+        "/tasks/{id}/cancel",
+        request ->
+            task(
+                request,
+                (person, task) -> {
+                  task.cancel();
+                  follow(request, task);
+                }));
+    routes.get(
+        "/*",
+        request ->
+            entrance.admit(
+                request,
+                person ->
+                    screen.show(
+                        request,
+                        person,
+                        ProblemPage.missing("There is no page here.", "Check the address."))));
+    routes.exception(
+        HindsightException.class,
+        (failure, request) ->
+            entrance.admit(
+                request, person -> screen.show(request, person, ProblemPage.of(failure))));
+  }
+
+  private void page(RoutesConfig routes, String path, Function<Visit, Page> work) {
+    routes.get(
+        path,
+        request ->
+            entrance.admit(
+                request,
+                person -> show(request, person, person.tasks.page(Screen.query(request), work))));
+  }
+
+  private void action(RoutesConfig routes, String path, Function<Visit, Page> work) {
+    routes.post(
+        path,
+        request ->
+            entrance.admit(
+                request,
+                person ->
+                    follow(
+                        request, person.tasks.act(Guard.newToken(), Screen.form(request), work))));
+  }
+
+  /** The form holds only a ticket, so nothing but a previewed plan can be applied. */
+  private void apply(Context request, Person person) {
+    var ticket = Screen.form(request).text("ticket");
+    var preview = person.preview(ticket);
+    if (preview == null) {
+      throw Query.invalid("that preview has expired", "Nothing was changed. Preview it again.");
+    }
+    follow(request, person.tasks.act(ticket, preview.address(), preview::apply));
+  }
+
+  private static void follow(Context request, Task task) {
+    request.redirect("/tasks/" + task.id(), HttpStatus.SEE_OTHER);
+  }
+
+  private void task(Context request, BiConsumer<Person, Task> handler) {
+    entrance.admit(
+        request,
+        person -> {
+          var task = person.tasks.find(request.pathParam("id"));
+          if (task == null) {
+            screen.show(
+                request,
+                person,
+                ProblemPage.missing(
+                    "This session has no such task.",
+                    "The journal lists the undos that were applied."));
+          } else {
+            handler.accept(person, task);
+          }
+        });
+  }
+
+  private void show(Context request, Person person, Task task) {
+    var page = task.await(PATIENCE);
+    if (page != null) {
+      person.tasks.shown(task);
+    }
+    screen.show(request, person, page == null ? new WaitingPage(task) : page);
+  }
+
+  private static void stage(Context request, Task task) {
+    boolean isDone = task.await(POLL) != null;
+    request
+        .status(isDone ? HttpStatus.OK : HttpStatus.ACCEPTED)
+        .contentType("text/plain; charset=utf-8")
+        .result("%s… %s s".formatted(task.stage(), task.seconds()).getBytes(UTF_8));
+  }
+}

@@ -1,0 +1,44 @@
+package dev.hindsight.console;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import gg.jte.ContentType;
+import gg.jte.TemplateEngine;
+import gg.jte.output.StringOutput;
+import io.javalin.http.Context;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Turns requests into queries, and pages into HTML in which every value is escaped. */
+final class Screen {
+  private final TemplateEngine templates = TemplateEngine.createPrecompiled(ContentType.Html);
+
+  static Query query(Context request) {
+    return new Query(request.path(), request.queryParamMap());
+  }
+
+  static Query form(Context request) {
+    return new Query(request.path(), request.formParamMap());
+  }
+
+  void show(Context request, @Nullable Person person, Page page) {
+    var values = new HashMap<String, Object>(Map.of("page", page));
+    if (person != null) {
+      values.put(
+          "frame",
+          new Frame(
+              person.role,
+              person.databaseName,
+              person.csrf,
+              query(request),
+              new Words(person.clock.getZone())));
+    }
+    var html = new StringOutput();
+    templates.render(page.template() + ".jte", values, html);
+    request
+        .status(page.httpStatus())
+        .contentType("text/html; charset=utf-8")
+        .result(html.toString().getBytes(UTF_8));
+  }
+}

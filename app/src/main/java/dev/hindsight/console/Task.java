@@ -1,0 +1,93 @@
+package dev.hindsight.console;
+
+import dev.hindsight.database.HindsightException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Works out a page on a thread of its own, so that the request need not wait for it. */
+public final class Task {
+  private static final Logger LOG = LoggerFactory.getLogger(Task.class);
+
+  private final String id;
+  private final boolean isAction;
+  private final CompletableFuture<Page> result = new CompletableFuture<>();
+  private final long started = System.nanoTime();
+  private volatile long wanted = started;
+  private volatile String stage = "Reading history";
+  private @Nullable Visit running;
+  private boolean isCancelled;
+
+  /** An action changes something, so it goes on if nobody waits for it. */
+  Task(String id, boolean isAction, Person person, Query query, Function<Visit, Page> work) {
+    this.id = id;
+    this.isAction = isAction;
+    var thread = new Thread(() -> result.complete(run(person, query, work)), "hindsight-console");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private Page run(Person person, Query query, Function<Visit, Page> work) {
+    try (var visit = new Visit(person, query, next -> stage = next)) {
+      try {
+        return enter(visit) ? work.apply(visit) : ProblemPage.cancelled(isAction);
+      } finally {
+        enter(null);
+      }
+    } catch (HindsightException e) {
+      return enter(null) ? ProblemPage.of(e) : ProblemPage.cancelled(isAction);
+    } catch (RuntimeException | OutOfMemoryError e) {
+      LOG.error("The console failed at {}", query.path(), e);
+      return new ProblemPage(
+          500, "Something went wrong", "The console failed.", "Its log has the cause.", null);
+    }
+  }
+
+  /** Says whether it may go on. A visit is left before its connection can serve another. */
+  private synchronized boolean enter(@Nullable Visit visit) {
+    running = visit;
+    return !isCancelled;
+  }
+
+  synchronized void cancel() {
+    isCancelled = true;
+    if (running != null) {
+      running.abandon();
+      running = null;
+    }
+  }
+
+  /** The page, or null if it is not ready in time. */
+  @Nullable Page await(Duration patience) {
+    wanted = System.nanoTime();
+    return result.copy().completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS).join();
+  }
+
+  boolean isDone() {
+    return result.isDone();
+  }
+
+  Duration unwantedFor() {
+    return Duration.ofNanos(System.nanoTime() - wanted);
+  }
+
+  public String id() {
+    return id;
+  }
+
+  public boolean isAction() {
+    return isAction;
+  }
+
+  public String stage() {
+    return stage;
+  }
+
+  public long seconds() {
+    return Duration.ofNanos(System.nanoTime() - started).toSeconds();
+  }
+}

@@ -1,0 +1,87 @@
+package dev.hindsight.console;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.history.Moment;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** Writes figures and times for people in one time zone. */
+public record Words(ZoneId zone) {
+  private static final DateTimeFormatter TIME =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss z", Locale.US);
+  private static final List<String> BYTES = List.of("kB", "MB", "GB", "TB", "PB");
+
+  public String time(@Nullable Instant time) {
+    return time == null ? "—" : TIME.format(time.atZone(zone));
+  }
+
+  public String moment(Moment moment) {
+    return moment instanceof Moment.At at ? time(at.time()) : moment.text();
+  }
+
+  public static String number(long number) {
+    return String.format(Locale.ROOT, "%,d", number);
+  }
+
+  public static String count(long number, String noun) {
+    return number(number) + " " + noun + (number == 1 ? "" : "s");
+  }
+
+  public static String bytes(long bytes) {
+    if (bytes < 1024) {
+      return bytes + " B";
+    }
+    int unit = Math.min((63 - Long.numberOfLeadingZeros(bytes)) / 10, BYTES.size());
+    return String.format(Locale.ROOT, "%.1f %s", bytes / Math.pow(1024, unit), BYTES.get(unit - 1));
+  }
+
+  /** Roughly. */
+  public static String seconds(double seconds) {
+    if (seconds < 120) {
+      return String.format(Locale.ROOT, "%.1f s", seconds);
+    }
+    return seconds < 7200
+        ? Math.round(seconds / 60) + " min"
+        : String.format(Locale.ROOT, "%,.1f h", seconds / 3600);
+  }
+
+  /** Exactly, in the largest unit that fits. */
+  public static String period(long seconds) {
+    if (seconds % 86_400 == 0) {
+      return count(seconds / 86_400, "day");
+    }
+    if (seconds % 3600 == 0) {
+      return count(seconds / 3600, "hour");
+    }
+    return seconds % 60 == 0 ? count(seconds / 60, "minute") : count(seconds, "second");
+  }
+
+  public static String name(Enum<?> choice) {
+    return choice.name().toLowerCase(Locale.ROOT);
+  }
+
+  /** The table's name, with the instance's if that is needed to tell it from the others. */
+  public static String label(Instance instance, List<Instance> all) {
+    return all.stream().filter(each -> each.source().equals(instance.source())).count() > 1
+        ? "%s (%s)".formatted(instance.source(), instance.name())
+        : instance.source();
+  }
+
+  public static String cut(String text, int longest) {
+    return text.codePointCount(0, text.length()) > longest
+        ? text.substring(0, text.offsetByCodePoints(0, longest)) + "…"
+        : text;
+  }
+
+  /** A message with a capital and a full stop. One that starts with a name keeps its spelling. */
+  public static String sentence(String text) {
+    var ended = text.endsWith(".") ? text : text + ".";
+    return ended.matches("(?s)[a-z]+ .*")
+        ? Character.toUpperCase(ended.charAt(0)) + ended.substring(1)
+        : ended;
+  }
+}

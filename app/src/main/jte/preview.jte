@@ -1,0 +1,54 @@
+@import dev.hindsight.console.*
+@import dev.hindsight.undo.*
+@param Frame frame
+@param PreviewPage page
+!{var plan = page.plan(); var verb = PreviewPage.verb(page.request()); var mode = page.request().onConflict();}
+@template.part.layout(frame = frame, title = verb + " preview", section = "Undo", body = @`
+  <header class="title"><div><h1>${verb} preview</h1><p class="dim"><bdi>${page.scope(frame.words())}</bdi></p></div></header>
+  <div class="split">
+    <div>
+      @if(plan == null)
+        <p class="note error" role="alert"><b>${Words.sentence(page.refusal().problem())}</b> ${page.refusal().hint()} Here, those are under “More options”.</p>
+      @else
+        @template.part.notes(lines = plan.warnings())
+        @if(plan.isBlocked())
+          <p class="note error" role="alert">
+            <b>Conflicts block this plan.</b>
+            @if(plan.conflictsWithUndos())
+              An earlier undo is the cause, so this may be undone already. See the <a href="/journal">journal</a>.
+            @elseif(!plan.derivedColumns().isEmpty())
+              Only columns that look derived conflict.
+              <a href="${frame.query().withAll("ignore", java.util.stream.Stream.concat(page.request().ignored().stream(), plan.derivedColumns().stream()).toList()).toString()}">Leave out ${String.join(", ", plan.derivedColumns())}</a>
+            @elseif(mode == OnConflict.ABORT)
+              Choose what to do with the rows that have changed since.
+            @else
+              Constraints still hold in this mode. Clear those conflicts by hand, or skip those rows.
+            @endif
+          </p>
+        @elseif(plan.rowCount() == 0)
+          <section class="card">
+            @template.part.empty("Nothing to undo", plan.conflictCount() > 0 ? "Every row is skipped." : plan.transactionCount() > 0 ? "The selected changes cancel out, or are ignored." : "No captured change is selected.")
+          </section>
+        @endif
+        @template.part.conflicts(plan, mode)
+        @template.part.plan(plan)
+      @endif
+    </div>
+    <aside>
+      @if(!page.ticket().isEmpty())
+        <form class="card stack" id="apply" method="post" action="/undo">
+          <input type="hidden" name="csrf" value="${frame.csrf()}">
+          <input type="hidden" name="ticket" value="${page.ticket()}">
+          <h2>Ready to write ${Words.count(plan.rowCount(), "row")}</h2>
+          <p class="dim">As ${frame.role()}, in one transaction, and only if the plan is still <code>${plan.hash()}</code>. You can take it back.</p>
+          <label class="check"><input type="checkbox" required> I have checked the preview</label>
+          <button class="danger">${verb} ${Words.count(plan.rowCount(), "row")}</button>
+        </form>
+      @endif
+      @template.part.options(frame.query(), page)
+      @if(!page.ticket().isEmpty())
+        <section class="card stack"><h2>The same in a shell</h2><pre>hindsight ${plan.command()} --plan ${plan.hash()} --apply</pre></section>
+      @endif
+    </aside>
+  </div>
+`)

@@ -1,0 +1,72 @@
+@import dev.hindsight.console.*
+@param Frame frame
+@param TransactionPage page
+!{var query = frame.query(); var entry = page.entry(); var diff = page.diff();}
+@template.part.layout(frame = frame, title = "Transaction " + entry.xid(), section = "Transactions", body = @`
+  <header class="title">
+    <div>
+      <h1>Transaction ${entry.xid()}</h1>
+      <p class="dim">Changed ${Words.count(entry.rows(), "row")} at ${frame.words().time(entry.time())}</p>
+    </div>
+    @if(diff != null)
+      <div class="actions">
+        <a class="button" href="${Query.to("/as-of").with("table", page.instance().name()).with("at", entry.lsn().previous()).toString()}">Table just before</a>
+        <a class="button" href="${page.rewind().toString()}">Rewind to before…</a>
+        <a class="button primary" id="undo" href="${page.undo().toString()}">Undo…</a>
+      </div>
+    @endif
+  </header>
+  <section class="card">
+    <dl class="facts">
+      <dt>Who</dt><dd>@if(entry.who().isEmpty())<span class="dim">Not recorded</span>@else<bdi>${entry.who()}</bdi>@endif</dd>
+      @if(entry.details() != null)<dt>Details</dt><dd><code>${entry.details()}</code></dd>@endif
+      <dt>LSN</dt><dd><code>${entry.lsn().toString()}</code></dd>
+      @for(var event : entry.events())<dt>Event</dt><dd><code>${Words.cut(event, 4000)}</code></dd>@endfor
+    </dl>
+  </section>
+  @if(diff != null)
+    <section class="card">
+      <nav class="tabs" aria-label="Tables">
+        @for(var each : entry.tables())
+          <a href="${query.carry("/transaction", "lsn").with("table", each.instance().name()).toString()}" aria-current="${each.instance().equals(page.instance()) ? "true" : null}">${Words.label(each.instance(), page.instances())}
+            @template.part.counts(each.inserts(), each.updates(), each.deletes())</a>
+        @endfor
+      </nav>
+      <form class="bar" action="/transaction">
+        @template.part.hidden(query.carry("/transaction", "lsn").with("table", page.instance().name()))
+        @template.part.filters(diff.columns(), query.filters())
+        <button>Filter</button>
+        @if(!query.filters().isEmpty() && !diff.rows().isEmpty())
+          <a class="button push" href="${query.carry("/undo", "lsn", "col", "op", "val").with("table", page.instance().name()).toString()}">Undo only these rows…</a>
+        @endif
+      </form>
+      @if(diff.rows().isEmpty())
+        @template.part.empty("No changed row matches", "A row is shown if it met the filters before or after its change.")
+      @else
+        <div class="scroll"><table class="data" id="diff">
+          <thead><tr><th>Change</th>@for(var column : diff.columns())<th>${column.name()}</th>@endfor</tr></thead>
+          <tbody>
+          @for(var row : diff.rows())
+            !{var image = row.after() == null ? row.before() : row.after();}
+            !{var kind = row.before() == null ? "insert" : row.after() == null ? "delete" : "update";}
+            <tr class="${kind}">
+              <td><span class="tag ${kind}">${image.isForgotten() ? "forget" : kind}</span></td>
+              @for(int i = 0; i < diff.columns().size(); i++)
+                @if(row.isChanged(i))
+                  <td class="changed">
+                    <del>@template.part.value(value = row.before().values().get(i))</del>
+                    <ins>@template.part.cell(page.instance(), diff.columns(), image.values(), i)</ins>
+                  </td>
+                @else
+                  <td>@template.part.cell(page.instance(), diff.columns(), image.values(), i)</td>
+                @endif
+              @endfor
+            </tr>
+          @endfor
+          </tbody>
+        </table></div>
+      @endif
+      @template.part.pager(query = query, key = "start", next = diff.next() == null ? null : query.with("start", diff.next()), labels = new String[] {"First", "Next"})
+    </section>
+  @endif
+`)

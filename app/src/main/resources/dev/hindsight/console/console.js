@@ -1,0 +1,98 @@
+// The theme, the keyboard, and following a task. Every page works without it, except the chart.
+"use strict";
+
+const root = document.documentElement;
+// Before the first paint, so that nothing flashes.
+root.dataset.theme = localStorage.getItem("theme") ?? "";
+
+function switchTheme() {
+  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = isDark ? "light" : "dark";
+  localStorage.setItem("theme", root.dataset.theme);
+  dispatchEvent(new Event("themechange"));
+}
+
+// The server holds each request for a moment, so this needs no timer, which a hidden tab would slow.
+async function follow(stage) {
+  try {
+    for (;;) {
+      const answer = await fetch(`/tasks/${stage.dataset.task}/stage`);
+      if (answer.status !== 202) {
+        location.reload();
+        return;
+      }
+      stage.textContent = await answer.text();
+    }
+  } catch {
+    stage.textContent = "The console does not answer. Reload the page to see how it stands.";
+  }
+}
+
+function moveThroughRows(step) {
+  const rows = [...new Set([...document.querySelectorAll("[data-row]")].map(link => link.closest("tr, li")))];
+  const place = rows.findIndex(row => row.contains(document.activeElement));
+  rows[Math.max(0, place + step)]?.querySelector("[data-row]").focus();
+}
+
+let previousKey = "";
+
+function onKey(event) {
+  const isTyping = event.target.matches("select, input:not([type=checkbox], [type=radio])");
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) {
+    return;
+  }
+  const action = previousKey === "g"
+    ? () => document.querySelector(`[data-key="${CSS.escape(event.key)}"]`)?.click()
+    : {
+      "j": () => moveThroughRows(1),
+      "k": () => moveThroughRows(-1),
+      "x": () => event.target.closest("tr")?.querySelector("[name=lsn]")?.click(),
+      "n": () => document.querySelector("[rel=next]")?.click(),
+      "/": () => document.querySelector("main input:not([type=hidden])")?.focus(),
+      "?": () => document.getElementById("keys")?.togglePopover(),
+    }[event.key];
+  previousKey = event.key;
+  if (action && event.key.length === 1) {
+    event.preventDefault();
+    action();
+  }
+}
+
+addEventListener("DOMContentLoaded", () => {
+  const each = (selector, use) => document.querySelectorAll(selector).forEach(use);
+  addEventListener("keydown", onKey);
+  each("#theme", button => button.addEventListener("click", switchTheme));
+  each("#back", button => button.addEventListener("click", () => history.back()));
+  each("#zone", field => field.value = Intl.DateTimeFormat().resolvedOptions().timeZone);
+  each("#stage", follow);
+
+  each("#undo-selected", button => {
+    const count = () => {
+      const selected = button.form.querySelectorAll("[name=lsn]:checked").length;
+      button.disabled = selected === 0;
+      button.textContent = `Undo ${selected || ""} selected…`;
+    };
+    button.form.addEventListener("change", count);
+    addEventListener("pageshow", count);
+  });
+
+  each("[name=col]", column => column.addEventListener("change", () => {
+    if (column.value === "") {
+      column.parentElement.querySelector("[name=val]").value = "";
+    }
+  }));
+
+  // Another table has other columns.
+  each("[data-filtered] [name=table]", table => table.addEventListener("change", () => {
+    each(".filter", filter => filter.disabled = true);
+    table.form.submit();
+  }));
+
+  // The plan on the page is the one for the options that it came with.
+  each("#options", options => options.addEventListener("input", event => {
+    each("#apply button", button => button.disabled = true);
+    if (event.target.name === "mode") {
+      options.requestSubmit();
+    }
+  }));
+});

@@ -1,0 +1,65 @@
+package dev.hindsight.history;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A condition on one column, for callers whose users must not write SQL. */
+public record Filter(String column, Operator operator, String value) {
+  /** How the column is compared. */
+  public enum Operator {
+    EQ("=", "%s = %s"),
+    NE("≠", "%s is distinct from %s"),
+    LT("<", "%s < %s"),
+    LE("≤", "%s <= %s"),
+    GT(">", "%s > %s"),
+    GE("≥", "%s >= %s"),
+    CONTAINS(
+        "contains",
+        "pg_catalog.strpos(pg_catalog.lower(%s::text collate \"default\"), pg_catalog.lower(%s)) > 0"),
+    NULL("is null", "%s is null"),
+    NOT_NULL("is not null", "%s is not null");
+
+    private final String label;
+    private final String pattern;
+
+    Operator(String label, String pattern) {
+      this.label = label;
+      this.pattern = pattern;
+    }
+
+    public String label() {
+      return label;
+    }
+  }
+
+  /**
+   * The SQL that all filters hold, or null if there are none. Names come from the catalog, and each
+   * value is one string literal, which the server reads as the column's type.
+   */
+  public static @Nullable String condition(
+      Session session, List<Column> columns, List<Filter> filters) {
+    return filters.isEmpty()
+        ? null
+        : filters.stream().map(filter -> filter.sql(session, columns)).collect(joining(" and "));
+  }
+
+  private String sql(Session session, List<Column> columns) {
+    var found =
+        columns.stream()
+            .filter(each -> each.name().equals(column))
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    new HindsightException(
+                        SqlState.INVALID_PARAMETER,
+                        "there is no captured column named " + column,
+                        "Choose one of: "
+                            + columns.stream().map(Column::name).collect(joining(", "))));
+    return operator.pattern.formatted(found.stored(), session.literal(value));
+  }
+}

@@ -1,0 +1,171 @@
+package dev.hindsight.history;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.hindsight.catalog.Instance;
+import dev.hindsight.database.Database;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a table as it was at a moment, a page at a time and in the order of its key. */
+public final class PastRows {
+  /**
+   * Some rows, as text that is cut short outside the key.
+   *
+   * @param next what the next page comes after, or nothing if this is the last
+   */
+  public record Page(List<Column> columns, List<List<@Nullable String>> rows, List<String> next) {}
+
+  private final Session session;
+  private final Database database;
+  private final Instance instance;
+  private final Runnable catchUp;
+  private final List<Column> columns;
+  private final List<Column> key;
+
+  /** Takes what {@link AsOf} does. */
+  public PastRows(Session session, Database database, Instance instance, Runnable catchUp) {
+    this.session = session;
+    this.database = database;
+    this.instance = instance;
+    this.catchUp = catchUp;
+    columns = Column.of(session, instance).stream().filter(Column::isKnown).toList();
+    key = Column.keyOf(columns);
+  }
+
+  /**
+   * Reads one page.
+   *
+   * @param after nothing, or another page's {@code next}
+   * @param longest how many characters of a value are wanted
+   */
+  public Page page(Moment moment, List<Filter> filters, List<String> after, int size, int longest) {
+    var where = Objects.requireNonNullElse(Filter.condition(session, columns, filters), "true");
+    if (key.isEmpty()) {
+      return keyless(moment, where, after, size, longest);
+    }
+    if (!after.isEmpty()) {
+      where += " and " + compare(">", after);
+    }
+    var order =
+        "order by %s limit %s".formatted(list(key, column -> "past." + column.stored()), size + 1);
+    // Most pages lie among the next keys that the table has now, which spares reading the rest.
+    var bound = presentKey(where, 2 * size);
+    var rows =
+        bound.isEmpty()
+            ? List.<List<@Nullable String>>of()
+            : read(moment, where + " and " + compare("<=", bound), order, longest);
+    if (rows.size() <= size) {
+      rows = read(moment, where, order, longest);
+    }
+    if (rows.size() <= size) {
+      return new Page(columns, rows, List.of());
+    }
+    var last = rows.get(size - 1);
+    return new Page(
+        columns,
+        rows.subList(0, size),
+        key.stream().map(column -> String.valueOf(last.get(columns.indexOf(column)))).toList());
+  }
+
+  /** Equal rows cannot be told apart, so these pages are counted. */
+  private Page keyless(Moment moment, String where, List<String> after, int size, int longest) {
+    if (after.size() > 1 || !after.stream().allMatch(count -> count.matches("\\d{1,15}"))) {
+      throw strangePlace();
+    }
+    long skipped = after.isEmpty() ? 0 : Long.parseLong(after.get(0));
+    var rows =
+        read(
+            moment,
+            where,
+            "order by row(past.*)::text collate \"C\" offset %s limit %s"
+                .formatted(skipped, size + 1),
+            longest);
+    return rows.size() <= size
+        ? new Page(columns, rows, List.of())
+        : new Page(columns, rows.subList(0, size), List.of(Long.toString(skipped + size)));
+  }
+
+  private List<@Nullable String> presentKey(String where, int skipped) {
+    if (!session.test(
+        "select source is not null from cdc_internal.visible_instances where instance_id = ?",
+        instance.id())) {
+      return List.of();
+    }
+    return session
+        .listPlain(
+            "select %s from (select %s from %s) present where %s order by %s offset %s limit 1"
+                .formatted(
+                    list(key, column -> column.stored() + "::text"),
+                    list(columns, column -> column.source() + " as " + column.stored()),
+                    instance.source(),
+                    where,
+                    list(key, column -> "present." + column.stored()),
+                    skipped),
+            PastRows::texts)
+        .stream()
+        .findFirst()
+        .orElse(List.of());
+  }
+
+  private List<List<@Nullable String>> read(
+      Moment moment, String where, String order, int longest) {
+    var cells =
+        list(
+            columns,
+            column ->
+                column.keyPlace() > 0
+                    ? column.stored() + "::text"
+                    : "pg_catalog.left(%s::text, %s)".formatted(column.stored(), longest));
+    var rows = new ArrayList<List<@Nullable String>>();
+    new AsOf(session, database, instance, catchUp, where)
+        .readUnordered(
+            moment,
+            query ->
+                rows.addAll(
+                    session.listPlain(
+                        "select %s from (%s) past %s".formatted(cells, query, order),
+                        PastRows::texts)));
+    return rows;
+  }
+
+  private String compare(String operator, List<? extends @Nullable String> values) {
+    if (values.size() != key.size()) {
+      throw strangePlace();
+    }
+    return "(%s) %s (%s)"
+        .formatted(
+            list(key, Column::stored),
+            operator,
+            values.stream()
+                .map(value -> session.literal(String.valueOf(value)))
+                .collect(joining(", ")));
+  }
+
+  private HindsightException strangePlace() {
+    return new HindsightException(
+        SqlState.INVALID_PARAMETER,
+        "that is no place in " + instance.source(),
+        "Start again from the first page.");
+  }
+
+  private static List<@Nullable String> texts(ResultSet row) throws SQLException {
+    var values = new ArrayList<@Nullable String>();
+    for (int i = 1; i <= row.getMetaData().getColumnCount(); i++) {
+      values.add(row.getString(i));
+    }
+    return values;
+  }
+
+  private static String list(List<Column> columns, Function<Column, String> item) {
+    return columns.stream().map(item).collect(joining(", "));
+  }
+}

@@ -1,0 +1,119 @@
+-- Adds a batch of transactions to the summary, and says whether more are waiting. Nothing has to
+-- call it: readers add up by themselves whatever lies after the mark.
+create or replace function cdc_internal.summarize_activity() returns boolean
+language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+declare
+  batch_size constant integer := 10000;
+  mark bytea;
+  reached bytea;
+  taken integer;
+begin
+  if not pg_try_advisory_xact_lock('cdc_internal.activity'::regclass::oid::integer, 0) then
+    return false;
+  end if;
+  select lsn into mark from cdc_internal.activity_mark;
+  with batch as materialized (
+    select *, date_trunc('second', commit_time - interval '1 microsecond') as second,
+           first_value(start_lsn) over (partition by place / 500 order by start_lsn) as block
+    from (select *, row_number() over (order by start_lsn) - 1 as place
+          from cdc_internal.transactions
+          where start_lsn > coalesce(mark, '') and counts is not null
+          order by start_lsn
+          limit batch_size) numbered
+  ), tallies as materialized (
+    select second, block, instance_id, start_lsn, claim, witness,
+           counts[entry + 1] as inserts, counts[entry + 2] as updates, counts[entry + 3] as deletes,
+           counts[entry + 1] + counts[entry + 2] + counts[entry + 3] as size
+    from batch
+    cross join generate_series(1, cardinality(counts), 4) entry
+    join cdc_internal.instances on instance_id = counts[entry]
+  ), named as (
+    select second, block, instance_id, array_agg(distinct lower(name)) as actors
+    from tallies
+    cross join lateral (
+      select claim::jsonb ->> 'actor'
+      union all select witness::jsonb -> 0 ->> 'user'
+      union all select seen ->> 'role' from jsonb_array_elements(witness::jsonb) seen
+    ) names(name)
+    where (claim is not null or witness is not null) and name is not null
+    group by 1, 2, 3
+  ), seconds as materialized (
+    select second, block, instance_id, sum(inserts) as inserts, sum(updates) as updates, sum(deletes) as deletes,
+           max(size) as largest, (array_agg(start_lsn order by size desc))[1] as largest_lsn,
+           (array_agg(start_lsn order by start_lsn desc))[1] as last_lsn,
+           (array_agg(start_lsn order by start_lsn))[1] as first_lsn
+    from tallies
+    group by 1, 2, 3
+  ), stored as (
+    insert into cdc_internal.activity as old
+    select 1, second, block, instance_id, inserts, updates, deletes, largest, largest_lsn, first_lsn, last_lsn, actors
+    from seconds
+    left join named using (second, block, instance_id)
+    union all
+    select grain, date_bin(grain * interval '1 second', second, 'epoch'), '', instance_id,
+           sum(inserts), sum(updates), sum(deletes), max(largest), (array_agg(largest_lsn order by largest desc))[1],
+           null, null, null
+    from seconds, (values (60), (3600)) grains(grain)
+    group by 1, 2, 4
+    on conflict (grain, period, block, instance_id) do update
+    set inserts = old.inserts + excluded.inserts,
+        updates = old.updates + excluded.updates,
+        deletes = old.deletes + excluded.deletes,
+        largest = greatest(old.largest, excluded.largest),
+        largest_lsn = case when excluded.largest > old.largest then excluded.largest_lsn else old.largest_lsn end
+  )
+  select start_lsn, place + 1 into reached, taken from batch order by place desc limit 1;
+  if reached is not null then
+    insert into cdc_internal.activity_mark (lsn) values (reached) on conflict (singleton) do update set lsn = reached;
+  end if;
+
+  delete from cdc_internal.activity
+  where ctid = any(array(
+    select expired.ctid
+    from (values (1), (60), (3600)) grains(length)
+    cross join lateral (
+      select ctid from cdc_internal.activity
+      where grain = length
+        and period < (select min(commit_time) from cdc_internal.transactions) - length * interval '1 second'
+      order by period
+      limit batch_size) expired));
+  return coalesce(taken = batch_size, false);
+end $$;
+
+create or replace view cdc_internal.visible_activity with (security_barrier) as
+select *
+from cdc_internal.activity
+where instance_id = any((select array_agg(instance_id) from cdc_internal.instances where cdc_internal.is_reader(instance_id))::integer[])
+order by grain desc, period desc, block desc;
+
+-- Each transaction after the mark, once for each instance that it changed and the caller may read.
+create or replace view cdc_internal.recent_activity with (security_barrier) as
+select start_lsn, commit_time, counts[entry]::integer as instance_id,
+       counts[entry + 1] as inserts, counts[entry + 2] as updates, counts[entry + 3] as deletes
+from cdc_internal.transactions
+cross join generate_series(1, cardinality(counts), 4) entry
+where start_lsn > (select coalesce((select lsn from cdc_internal.activity_mark), ''))
+  and start_lsn <= '\xffffffffffffffffffff'
+  and counts[entry] = any((select array_agg(instance_id) from cdc_internal.instances where cdc_internal.is_reader(instance_id))::integer[]);
+
+-- The rows changed in each step of (after, up_to], and the transaction that changed the most in
+-- one table. The bounds must be multiples of the step, counted from 1970.
+create or replace function cdc_internal.activity_between(
+  targets integer[], after timestamptz, up_to timestamptz, step_seconds integer
+) returns table (step integer, inserts bigint, updates bigint, deletes bigint, largest bigint, largest_lsn bytea)
+language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
+  select floor(date_part('epoch', period - after) / step_seconds)::integer,
+         sum(inserts)::bigint, sum(updates)::bigint, sum(deletes)::bigint, max(largest),
+         (array_agg(largest_lsn order by largest desc))[1]
+  from (
+    select period, inserts, updates, deletes, largest, largest_lsn
+    from cdc_internal.visible_activity
+    where grain = case when step_seconds % 3600 = 0 then 3600 when step_seconds % 60 = 0 then 60 else 1 end
+      and period >= after and period < up_to and instance_id = any(targets)
+    union all
+    select commit_time - interval '1 microsecond', inserts, updates, deletes, inserts + updates + deletes, start_lsn
+    from cdc_internal.recent_activity
+    where commit_time > after and commit_time <= up_to and instance_id = any(targets)
+  ) counted
+  group by 1
+$$;

@@ -104,12 +104,9 @@ final class People implements AutoCloseable {
             signOut(token);
           }
         });
-    for (var person : leaving) {
-      if (!person.tasks.isActing()) {
-        leaving.remove(person);
-        person.close();
-      }
-    }
+    var gone = leaving.stream().filter(person -> !person.tasks.isActing()).toList();
+    leaving.removeAll(gone);
+    gone.forEach(Person::close);
   }
 
   @Override

@@ -20,6 +20,19 @@ class ArchitectureTest {
   }
 
   @Test
+  void pagesCannotOpenTheJobsDatabase() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.hindsight.console")
+        .and()
+        .haveNameMatching(".*(Page|Settings|Preview|Chart|Routes|Visit|Task)(\\$.*)?")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching("dev.hindsight.console.(Console|Line|Metrics|Summarizer|People)")
+        .check(CLASSES);
+  }
+
+  @Test
   void theDecoderDoesNoInputOrOutput() {
     noClasses()
         .that()

@@ -1,5 +1,9 @@
 package dev.hindsight.console;
 
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import io.javalin.http.HttpStatus;
+
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.SqlState;
 import io.javalin.Javalin;
@@ -10,6 +14,8 @@ import java.util.function.Consumer;
 
 /** An HTTP server. */
 final class Server implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+
   private final Javalin javalin;
   private final Address address;
 
@@ -21,6 +27,12 @@ final class Server implements AutoCloseable {
               config.startup.showOldJavalinVersionWarning = false;
               config.startup.startupWatcherEnabled = false;
               config.http.compressionStrategy = CompressionStrategy.NONE;
+              config.routes.exception(
+                  Exception.class,
+                  (failure, request) -> {
+                    LOG.error("The console failed at {}", request.path(), failure);
+                    request.status(HttpStatus.INTERNAL_SERVER_ERROR).result("Hindsight failed. Its log has the cause.");
+                  });
               routes.accept(config.routes);
             });
     try {

@@ -70,8 +70,8 @@ class BrowserTest {
         .satisfies(row -> assertThat(row.getText()).contains("500 updated"));
     browser.findElement(By.tagName("body")).sendKeys("j");
     browser.switchTo().activeElement().sendKeys(Keys.ENTER);
-    assertThat(find("#diff tr:nth-child(3) td.changed del").getText()).isEqualTo("3");
-    assertThat(find("#diff tr:nth-child(3) td.changed ins").getText()).isEqualTo("0");
+    assertThat(find("#diff tr:has([href$='key=3']) td.changed del").getText()).isEqualTo("3");
+    assertThat(find("#diff tr:has([href$='key=3']) td.changed ins").getText()).isEqualTo("0");
 
     find("#undo").click();
     assertThat(find("#conflicts").getText()).contains("1 row in conflict");

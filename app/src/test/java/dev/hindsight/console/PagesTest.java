@@ -128,7 +128,7 @@ class PagesTest {
     assertThat(owner.page(disable)).contains("Stop capturing public.item?");
     assertThat(db.rows("select from cdc.change_tables")).hasSize(2);
     owner.submit(disable);
-    assertThat(db.rows("select capture_instance from cdc.change_tables")).containsExactly("public_other");
+    assertThat(db.rows("select capture_instance from cdc.change_tables")).containsExactly("public_Other");
   }
 
   @Test

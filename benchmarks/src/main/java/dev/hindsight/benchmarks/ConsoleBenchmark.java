@@ -1,0 +1,169 @@
+package dev.hindsight.benchmarks;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Arrays;
+import java.util.concurrent.Callable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.net.ServerSocket;
+import dev.hindsight.database.Session;
+import dev.hindsight.capture.CaptureJob;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "console",
+    description = "Times the console's pages on a large history that holds one very large transaction.",
+    footerHeading = "%nExamples:%n",
+    footer = {"  benchmarks/run console", "  benchmarks/run console --changes 100000"})
+final class ConsoleBenchmark implements Callable<Integer> {
+  private static final String DATABASE = "console";
+  private static final int LIMIT_MILLIS = 300;
+  private static final int SAMPLES = 7;
+  private static final String ROW = "%-44s  %8s  %8s  %10s%n";
+
+  /** A page, and a text that shows it to be right. One that is long work is timed once. */
+  private record Page(String title, String address, String expected, int samples) {
+    Page(String title, String address, String expected) {
+      this(title, address, expected, SAMPLES);
+    }
+  }
+
+  @Option(
+      names = "--changes",
+      paramLabel = "N",
+      converter = Positive.class,
+      description = "Changes stored; a tenth of them are one transaction's. Default: ${DEFAULT-VALUE}.")
+  int changes = 10_000_000;
+
+  @Option(
+      names = "--transaction-rows",
+      paramLabel = "N",
+      converter = Positive.class,
+      description = "Rows in each of the other transactions. Default: ${DEFAULT-VALUE}.")
+  int transactionRows = 10;
+
+  private final Path checkout;
+  private final Cleanup cleanup;
+
+  ConsoleBenchmark(Path checkout, Cleanup cleanup) {
+    this.checkout = checkout;
+    this.cleanup = cleanup;
+  }
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    int large = changes / 10;
+    if (large < 20 * transactionRows) {
+      throw new BenchmarkException("--changes must be at least 200 times --transaction-rows");
+    }
+    try (var ignored = cleanup.scope()) {
+      var server = cleanup.open(() -> new Server(Map.of()));
+      var history = cleanup.open(() -> History.create(server, DATABASE));
+      fill(server, history, large);
+      var session = history.session();
+      var client = new ConsoleClient(serve(server, session), "postgres", server.password());
+      server.checkpoint();
+      System.out.println(Report.machine(server.version()));
+      System.out.printf(
+          "%s changes in %s transactions, one of %s rows%n",
+          Report.number(session.number("select sum(row_count) from cdc.transactions")),
+          Report.number(session.number("select count(*) from cdc.transactions")),
+          Report.number(large));
+      System.out.printf("In ms, over %s requests, the first included. Long work answers with its progress.%n%n", SAMPLES);
+      System.out.printf(ROW, "", "median", "slowest", "complete");
+      double slowest = 0;
+      for (var page : pages(session, large)) {
+        slowest = Math.max(slowest, time(client, page));
+      }
+      System.out.printf(
+          "%nThe slowest answer took %.0f ms, which is %s %s.%n", slowest, slowest < LIMIT_MILLIS ? "under" : "NOT under", LIMIT_MILLIS);
+    }
+    return 0;
+  }
+
+  private void fill(Server server, History history, int large) throws IOException {
+    var session = history.session();
+    int half = (changes - large) / transactionRows / 2;
+    server.load(DATABASE, "console.sql");
+    session.script("set synchronous_commit = off");
+    session.script("call sys.sp_cdc_enable_table('public', 'accounts')");
+    session.script("insert into accounts values (1, 'the only one')");
+    session.script("alter table accounts add note text");
+    session.execute("call write_small(?, ?)", half, transactionRows);
+    session.script("select cdc.set_context('script'); update events set note = 'spoiled' where id <= " + large);
+    session.execute("call write_small(?, ?)", half, transactionRows);
+    try (var job = new CaptureJob(history.database())) {
+      job.catchUp();
+    }
+    session.script("call backdate()");
+    session.script("analyze");
+  }
+
+  /** Starts the command as people do, and waits until it has summarized the history. */
+  private String serve(Server server, Session session) throws IOException, InterruptedException {
+    int port;
+    try (var free = new ServerSocket(0)) {
+      port = free.getLocalPort();
+    }
+    var command = List.of(checkout.resolve("hindsight").toString(), "run", "--console", String.valueOf(port));
+    var child = cleanup.open(() -> new Child("hindsight run", command, Map.of("HINDSIGHT_DB", server.url(DATABASE))));
+    while (!session.test(
+        "select exists (select from cdc_internal.activity_mark where lsn >= (select start_lsn from cdc.transactions limit 1))")) {
+      child.requireAlive();
+      Thread.sleep(500);
+    }
+    session.script("vacuum analyze cdc_internal.activity");
+    return "http://127.0.0.1:" + port;
+  }
+
+  private static List<Page> pages(Session session, int large) {
+    var lsn = "select '0x' || encode(start_lsn, 'hex') from cdc.transactions ";
+    var mass = session.text(lsn + "where row_count = " + large).orElseThrow();
+    var recent = session.text(lsn + "offset 10 limit 1").orElseThrow();
+    var updated = Report.number(large) + " updated";
+    var diff = "/transaction?lsn=" + mass;
+    return List.of(
+        new Page("Overview, last day", "/", "data-steps"),
+        new Page("Overview, all history", "/?range=all", updated),
+        new Page("Transactions, newest", "/transactions", "name=\"lsn\""),
+        new Page("Transactions, a day back", "/transactions?before=" + mass, "name=\"lsn\""),
+        new Page("Transactions in two hours", "/transactions?from=25h+ago&to=23h+ago", updated),
+        new Page("Transactions of a quiet table", "/transactions?table=accounts", "1 inserted"),
+        new Page("Transactions of a rare actor", "/transactions?actor=script", "value=\"" + mass),
+        new Page("Transactions of many rows", "/transactions?rows=" + large, "value=\"" + mass),
+        new Page("Large transaction, first page", diff, "spoiled"),
+        new Page("Large transaction, last page", diff + "&start=" + (large - 10), "spoiled"),
+        new Page("Large transaction, one row by key", diff + "&col=id&op=eq&val=" + large / 2, "spoiled"),
+        new Page("A row's timeline", "/row?table=events&key=1", "<ins>"),
+        new Page("Table as of ten transactions ago", "/as-of?table=events&at=" + recent, "spoiled"),
+        new Page("Table as of a day ago", "/as-of?table=events&at=25h+ago", "key=50", 1),
+        new Page("Migrations", "/migrations", "add note"),
+        new Page("Journal", "/journal", "Nothing has been undone"),
+        new Page("Settings", "/settings", "public.events"),
+        new Page("Metrics", "/metrics", "hindsight_capture_running 1"),
+        new Page("Undo, selecting", "/undo", "Rewind tables"),
+        new Page("Undo preview, small transaction", "/undo?lsn=" + recent, "name=\"ticket\""),
+        new Page("Undo preview, large transaction", "/undo?lsn=" + mass, Report.number(large) + " to update", 1));
+  }
+
+  /** Returns its slowest answer. */
+  private static double time(ConsoleClient client, Page page) throws IOException, InterruptedException {
+    var answers = new double[page.samples()];
+    var complete = new double[page.samples()];
+    for (int i = 0; i < page.samples(); i++) {
+      var timing = client.time(page.address(), page.expected());
+      answers[i] = timing.answer();
+      complete[i] = timing.complete();
+    }
+    double slowest = Arrays.stream(answers).max().orElseThrow();
+    System.out.printf(
+        ROW,
+        page.title() + (page.samples() == 1 ? " (once)" : ""),
+        Report.number(Report.median(answers)),
+        Report.number(slowest),
+        Report.number(Report.median(complete)));
+    return slowest;
+  }
+}

@@ -1,16 +1,15 @@
 package dev.hindsight.console;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import io.javalin.http.HttpStatus;
-
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.SqlState;
 import io.javalin.Javalin;
 import io.javalin.compression.CompressionStrategy;
 import io.javalin.config.RoutesConfig;
+import io.javalin.http.HttpStatus;
 import io.javalin.util.JavalinException;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** An HTTP server. */
 final class Server implements AutoCloseable {
@@ -31,7 +30,9 @@ final class Server implements AutoCloseable {
                   Exception.class,
                   (failure, request) -> {
                     LOG.error("The console failed at {}", request.path(), failure);
-                    request.status(HttpStatus.INTERNAL_SERVER_ERROR).result("Hindsight failed. Its log has the cause.");
+                    request
+                        .status(HttpStatus.INTERNAL_SERVER_ERROR)
+                        .result("Hindsight failed. Its log has the cause.");
                   });
               routes.accept(config.routes);
             });

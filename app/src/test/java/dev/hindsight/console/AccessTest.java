@@ -1,20 +1,21 @@
 package dev.hindsight.console;
 
-import java.util.List;
-import java.time.Duration;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.nio.file.Files;
-import java.net.URI;
-import java.net.InetAddress;
-import java.net.Socket;
-import dev.hindsight.database.Database;
-import dev.hindsight.testing.TestDatabase;
-import dev.hindsight.testing.Postgres;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hindsight.database.Database;
+import dev.hindsight.testing.Postgres;
+import dev.hindsight.testing.TestDatabase;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(Postgres.class)
 class AccessTest {
@@ -23,12 +24,17 @@ class AccessTest {
     var site = new Site(db, Site.ITEM);
     var role = db.createRole("");
     var visitor = new Visitor(site.url());
-    assertThat(visitor.get("/transactions?rows=5").uri()).hasPath("/sign-in").hasParameter("next", "/transactions?rows=5");
+    assertThat(visitor.get("/transactions?rows=5").uri())
+        .hasPath("/sign-in")
+        .hasParameter("next", "/transactions?rows=5");
     assertThat(visitor.signIn(role, "").body()).contains("password are needed");
     for (int i = 0; i < 5; i++) {
-      assertThat(visitor.signIn(role, "not-the-password").body()).contains("password is wrong").doesNotContain("not-the-password");
+      assertThat(visitor.signIn(role, "not-the-password").body())
+          .contains("password is wrong")
+          .doesNotContain("not-the-password");
     }
-    assertThat(visitor.signIn(role, TestDatabase.ROLE_PASSWORD).body()).contains("Too many wrong passwords");
+    assertThat(visitor.signIn(role, TestDatabase.ROLE_PASSWORD).body())
+        .contains("Too many wrong passwords");
     site.skipped = Duration.ofMinutes(2);
     assertThat(visitor.signIn(role, TestDatabase.ROLE_PASSWORD).uri()).hasPath("/");
 
@@ -64,17 +70,26 @@ class AccessTest {
     assertThat(statusFor(site, "console.example")).contains("200");
 
     var visitor = site.visitor("superuser");
-    assertThat(visitor.cookies.getCookieStore().getCookies()).hasSize(2).allMatch(cookie -> cookie.isHttpOnly());
+    assertThat(visitor.cookies.getCookieStore().getCookies())
+        .hasSize(2)
+        .allMatch(cookie -> cookie.isHttpOnly());
     assertThat(visitor.get("/").headers().firstValue("Content-Security-Policy").orElseThrow())
         .contains("default-src 'none'", "frame-ancestors 'none'")
         .doesNotContain("unsafe");
     var disable = Query.to("/settings/disable").with("table", "public_item");
     assertThat(visitor.post(disable).statusCode()).isEqualTo(403);
     assertThat(visitor.post(disable.with("csrf", "another")).statusCode()).isEqualTo(403);
-    assertThat(visitor.post(disable.with("csrf", visitor.csrf), "Origin", "http://other.example").statusCode()).isEqualTo(403);
+    assertThat(
+            visitor
+                .post(disable.with("csrf", visitor.csrf), "Origin", "http://other.example")
+                .statusCode())
+        .isEqualTo(403);
     assertThat(db.rows("select from cdc.change_tables")).hasSize(1);
     assertThat(visitor.page("/sign-in?next=//other.example")).contains("name=\"next\" value=\"/\"");
-    var unasked = Query.to("/sign-in").with("role", visitor.role).with("password", TestDatabase.ROLE_PASSWORD);
+    var unasked =
+        Query.to("/sign-in")
+            .with("role", visitor.role)
+            .with("password", TestDatabase.ROLE_PASSWORD);
     assertThat(new Visitor(site.url()).post(unasked).statusCode()).isEqualTo(403);
 
     site.skipped = Duration.ofMinutes(29);
@@ -92,15 +107,23 @@ class AccessTest {
 
   /** Asks the test's own console, under another name. */
   private static String statusFor(Site site, String host) throws IOException {
-    try (var socket = new Socket(InetAddress.getLoopbackAddress(), URI.create(site.url()).getPort())) {
-      socket.getOutputStream().write("GET /sign-in HTTP/1.0\r\nHost: %s\r\n\r\n".formatted(host).getBytes(UTF_8));
-      return new String(socket.getInputStream().readAllBytes(), UTF_8).lines().findFirst().orElseThrow();
+    try (var socket =
+        new Socket(InetAddress.getLoopbackAddress(), URI.create(site.url()).getPort())) {
+      socket
+          .getOutputStream()
+          .write("GET /sign-in HTTP/1.0\r\nHost: %s\r\n\r\n".formatted(host).getBytes(UTF_8));
+      return new String(socket.getInputStream().readAllBytes(), UTF_8)
+          .lines()
+          .findFirst()
+          .orElseThrow();
     }
   }
 
   @Test
   void aReaderCanNeitherWriteNorAdminister(TestDatabase db) {
-    var site = new Site(db, Site.ITEM, "create table other (id integer)", "grant select on item to public");
+    var site =
+        new Site(
+            db, Site.ITEM, "create table other (id integer)", "grant select on item to public");
     var lsn = site.commit("insert into item values (1, 'lamp', 5)");
     var reader = site.visitor("");
 
@@ -116,6 +139,7 @@ class AccessTest {
       assertThat(reader.submit(form).statusCode()).as(form.path()).isEqualTo(403);
     }
     assertThat(db.value("select name from item")).isEqualTo("lamp");
-    assertThat(db.rows("select capture_instance from cdc.change_tables")).containsExactly("public_item");
+    assertThat(db.rows("select capture_instance from cdc.change_tables"))
+        .containsExactly("public_item");
   }
 }

@@ -1,19 +1,20 @@
 package dev.hindsight.console;
 
-import java.util.List;
-import java.time.Duration;
-import java.io.File;
-import dev.hindsight.testing.TestDatabase;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.Programs;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
+import dev.hindsight.testing.TestDatabase;
+import java.io.File;
+import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.openqa.selenium.By;
-import org.openqa.selenium.WebElement;
 import org.openqa.selenium.Keys;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.openqa.selenium.WebElement;
 import org.openqa.selenium.chrome.ChromeDriver;
 import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
@@ -23,18 +24,26 @@ import org.openqa.selenium.logging.LogType;
 
 @ExtendWith(Postgres.class)
 class BrowserTest {
-  private static final String CONTENTS = "select md5(string_agg(item::text, '' order by id)) from item";
+  private static final String CONTENTS =
+      "select md5(string_agg(item::text, '' order by id)) from item";
 
   private static ChromeDriver browser;
 
   @BeforeAll
   static void openBrowser() {
     // With both programs named, Selenium neither looks for nor downloads any.
-    var driver = new ChromeDriverService.Builder().usingDriverExecutable(new File(Programs.find("chromedriver")));
+    var driver =
+        new ChromeDriverService.Builder()
+            .usingDriverExecutable(new File(Programs.find("chromedriver")));
     var options =
         new ChromeOptions()
             .setBinary(Programs.find("chromium"))
-            .addArguments("--headless=new", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--window-size=1280,900");
+            .addArguments(
+                "--headless=new",
+                "--no-sandbox",
+                "--disable-gpu",
+                "--disable-dev-shm-usage",
+                "--window-size=1280,900");
     browser = new ChromeDriver(driver.build(), options);
     browser.manage().timeouts().implicitlyWait(Duration.ofSeconds(60));
   }
@@ -48,7 +57,11 @@ class BrowserTest {
 
   @Test
   void aMassUpdateIsFoundOnTheChartUndoneAndRedone(TestDatabase db) {
-    var site = new Site(db, Site.ITEM, "insert into item select n, 'item ' || n, n from generate_series(1, 500) n");
+    var site =
+        new Site(
+            db,
+            Site.ITEM,
+            "insert into item select n, 'item ' || n, n from generate_series(1, 500) n");
     db.execute("update item set name = 'early' where id = 1");
     var mistake = site.commit("update item set price = 0");
     site.commit("update item set price = 77 where id = 7");
@@ -64,7 +77,13 @@ class BrowserTest {
     var spoiled = db.value(CONTENTS);
     signIn(site, db.createRole("superuser"), "/");
 
-    new Actions(browser).moveToElement(find(".u-over"), -60, 0).clickAndHold().moveByOffset(60, 0).moveByOffset(60, 0).release().perform();
+    new Actions(browser)
+        .moveToElement(find(".u-over"), -60, 0)
+        .clickAndHold()
+        .moveByOffset(60, 0)
+        .moveByOffset(60, 0)
+        .release()
+        .perform();
     assertThat(find("#list tbody").findElements(By.tagName("tr")))
         .singleElement()
         .satisfies(row -> assertThat(row.getText()).contains("500 updated"));
@@ -80,7 +99,10 @@ class BrowserTest {
     assertThat(find("#apply button").getText()).isEqualTo("Undo 499 rows");
     assertThat(db.value(CONTENTS)).isEqualTo(spoiled);
     confirm();
-    assertThat(db.rows("select id, price from item where price <> id")).singleElement().asString().matches("7\\D+77");
+    assertThat(db.rows("select id, price from item where price <> id"))
+        .singleElement()
+        .asString()
+        .matches("7\\D+77");
 
     browser.findElement(By.tagName("body")).sendKeys("gj");
     browser.findElement(By.linkText("Redo…")).click();
@@ -93,9 +115,17 @@ class BrowserTest {
   void aRoleOutsideTheGateSeesNothing(TestDatabase db) {
     var gate = db.createRole("");
     var outsider = db.createRole("");
-    var site = new Site(db, Site.ITEM, "create table salary (id integer primary key, note text)", "grant select on salary to public");
-    db.execute("call sys.sp_cdc_enable_table('public', 'salary', role_name => '%s')".formatted(gate));
-    var lsn = site.commit("select cdc.set_context('secret actor'); insert into salary values (1, 'secret value')");
+    var site =
+        new Site(
+            db,
+            Site.ITEM,
+            "create table salary (id integer primary key, note text)",
+            "grant select on salary to public");
+    db.execute(
+        "call sys.sp_cdc_enable_table('public', 'salary', role_name => '%s')".formatted(gate));
+    var lsn =
+        site.commit(
+            "select cdc.set_context('secret actor'); insert into salary values (1, 'secret value')");
     db.execute("alter table salary add secret_column text");
     site.catchUp();
 
@@ -103,10 +133,21 @@ class BrowserTest {
     assertThat(find(".empty").getText()).contains("no history that your role may read");
     for (var page :
         List.of(
-            "/", "/transactions", "/transaction?lsn=" + lsn, "/migrations", "/journal", "/settings", "/as-of", "/undo",
-            "/undo?lsn=" + lsn, "/row?table=salary&key=1", "/as-of?table=salary&at=now")) {
+            "/",
+            "/transactions",
+            "/transaction?lsn=" + lsn,
+            "/migrations",
+            "/journal",
+            "/settings",
+            "/as-of",
+            "/undo",
+            "/undo?lsn=" + lsn,
+            "/row?table=salary&key=1",
+            "/as-of?table=salary&at=now")) {
       open(site, page);
-      assertThat(browser.getPageSource()).as(page).doesNotContain("secret", "public_salary", "ticket");
+      assertThat(browser.getPageSource())
+          .as(page)
+          .doesNotContain("secret", "public_salary", "ticket");
     }
 
     db.execute("grant %s to %s".formatted(gate, outsider));
@@ -119,15 +160,27 @@ class BrowserTest {
   void markupInValuesAndNamesIsShownAndNotRun(TestDatabase db) {
     var script = "<script>window.ran = 1</script><img src=x onerror=window.ran=1>";
     var column = "\"><img src=x onerror=window.ran=1>";
-    var site = new Site(db, "create table item (id text primary key, \"%s\" text)".formatted(column.replace("\"", "\"\"")));
-    var lsn = site.commit("select cdc.set_context('%s'); insert into item values ('%1$s', '%1$s')".formatted(script));
+    var site =
+        new Site(
+            db,
+            "create table item (id text primary key, \"%s\" text)"
+                .formatted(column.replace("\"", "\"\"")));
+    var lsn =
+        site.commit(
+            "select cdc.set_context('%s'); insert into item values ('%1$s', '%1$s')"
+                .formatted(script));
     signIn(site, db.createRole("superuser"), "/transaction?lsn=" + lsn);
     var timeline = find("#diff a").getDomAttribute("href");
 
-    for (var page : List.of("/transaction?lsn=" + lsn, timeline, "/as-of?table=item&at=now", "/undo?lsn=" + lsn)) {
+    for (var page :
+        List.of(
+            "/transaction?lsn=" + lsn, timeline, "/as-of?table=item&at=now", "/undo?lsn=" + lsn)) {
       open(site, page);
       assertThat(find("main").getText()).as(page).contains(script, column);
-      assertThat(browser.executeScript("return [window.ran, document.querySelector('main img')].filter(Boolean).length")).isEqualTo(0L);
+      assertThat(
+              browser.executeScript(
+                  "return [window.ran, document.querySelector('main img')].filter(Boolean).length"))
+          .isEqualTo(0L);
     }
     assertThat(complaints()).isEmpty();
   }
@@ -152,7 +205,9 @@ class BrowserTest {
 
   /** What scripts and the content security policy have reported since the last call. */
   private static List<String> complaints() {
-    return browser.manage().logs().get(LogType.BROWSER).getAll().stream().map(LogEntry::getMessage).toList();
+    return browser.manage().logs().get(LogType.BROWSER).getAll().stream()
+        .map(LogEntry::getMessage)
+        .toList();
   }
 
   private static WebElement find(String selector) {

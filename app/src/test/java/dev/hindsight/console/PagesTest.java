@@ -1,14 +1,15 @@
 package dev.hindsight.console;
 
-import java.util.List;
-import java.util.stream.IntStream;
-import dev.hindsight.database.Database;
-import dev.hindsight.testing.TestDatabase;
-import dev.hindsight.testing.Postgres;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hindsight.database.Database;
+import dev.hindsight.testing.Postgres;
+import dev.hindsight.testing.TestDatabase;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(Postgres.class)
 class PagesTest {
@@ -24,12 +25,20 @@ class PagesTest {
 
   @Test
   void pagesHoldEveryRowOnceAndFiltersAreValues(TestDatabase db) {
-    var site = new Site(db, Site.ITEM, "create table tag (name text)", "insert into item values (0, 'it''s 100% {?} \\', 0)");
-    db.execute("call sys.sp_cdc_enable_table('public', 'tag')", "insert into tag select n % 2 from generate_series(1, 60) n");
+    var site =
+        new Site(
+            db,
+            Site.ITEM,
+            "create table tag (name text)",
+            "insert into item values (0, 'it''s 100% {?} \\', 0)");
+    db.execute(
+        "call sys.sp_cdc_enable_table('public', 'tag')",
+        "insert into tag select n % 2 from generate_series(1, 60) n");
     var filled = site.commit("insert into item select n, 'item', n from generate_series(1, 130) n");
     var zeroed = site.commit("update item set price = -1");
     db.execute("delete from item where id between 20 and 90", "delete from tag");
-    db.execute("do $$ begin for n in 1..60 loop update item set price = n where id = 5; commit; end loop; end $$");
+    db.execute(
+        "do $$ begin for n in 1..60 loop update item set price = n where id = 5; commit; end loop; end $$");
     db.execute("alter table item add note text");
     site.catchUp();
     var visitor = site.visitor("superuser");
@@ -37,10 +46,13 @@ class PagesTest {
     var update = Query.to("/transaction").with("lsn", zeroed);
     assertThat(visitor.collect(update, KEYS)).isEqualTo(numbers(0, 130));
     assertThat(visitor.collect(update, "(<del>)")).hasSize(131);
-    assertThat(visitor.collect(where(update, "price", "gt", "70"), KEYS)).isEqualTo(numbers(71, 130));
-    assertThat(visitor.collect(where(update, "name", "contains", "IT'S 100% {?} \\"), KEYS)).containsExactly("0");
+    assertThat(visitor.collect(where(update, "price", "gt", "70"), KEYS))
+        .isEqualTo(numbers(71, 130));
+    assertThat(visitor.collect(where(update, "name", "contains", "IT'S 100% {?} \\"), KEYS))
+        .containsExactly("0");
     assertThat(visitor.collect(where(update, "name", "eq", "x' or 'a' = 'a"), KEYS)).isEmpty();
-    assertThat(visitor.get(where(update, "id > 0 or id", "eq", "1")).body()).contains("no captured column named");
+    assertThat(visitor.get(where(update, "id > 0 or id", "eq", "1")).body())
+        .contains("no captured column named");
     assertThat(visitor.get(where(update, "price", "eq", "cheap")).statusCode()).isEqualTo(400);
 
     var then = Query.to("/as-of").with("table", "item").with("at", filled);
@@ -48,13 +60,17 @@ class PagesTest {
     assertThat(visitor.collect(where(then, "price", "le", "55"), KEYS)).isEqualTo(numbers(0, 55));
     assertThat(visitor.collect(then.with("table", "tag"), "class=\"value\">(\\d)")).hasSize(60);
 
-    var prices = visitor.collect("/row?table=item&key=5", "<dt>price</dt>(?s:.*?)<ins>\\s*<bdi class=\"value\">(-?\\d+)");
+    var prices =
+        visitor.collect(
+            "/row?table=item&key=5",
+            "<dt>price</dt>(?s:.*?)<ins>\\s*<bdi class=\"value\">(-?\\d+)");
     assertThat(prices).hasSize(62).startsWith("60", "59").endsWith("1", "-1", "5");
 
     var listed = "name=\"lsn\" value=\"(\\w+)";
     assertThat(visitor.collect("/transactions", listed))
         .isEqualTo(db.rows("select '0x' || encode(start_lsn, 'hex') from cdc.transactions"));
-    assertThat(visitor.collect("/transactions?table=item&rows=100", listed)).containsExactly(zeroed, filled);
+    assertThat(visitor.collect("/transactions?table=item&rows=100", listed))
+        .containsExactly(zeroed, filled);
     assertThat(visitor.page("/migrations")).contains("alter table item add note text", "JST");
     assertThat(visitor.get("/transactions?from=03/04/2026").statusCode()).isEqualTo(400);
     assertThat(visitor.get("/nowhere").statusCode()).isEqualTo(404);
@@ -66,23 +82,29 @@ class PagesTest {
     var start = site.commit("update item set name = upper(name)");
     site.commit("update item set price = 0");
     var visitor = site.visitor("superuser");
-    var rewind = where(Query.to("/undo").with("rewind", start).with("table", "item"), "id", "eq", "1");
+    var rewind =
+        where(Query.to("/undo").with("rewind", start).with("table", "item"), "id", "eq", "1");
 
     var stale = visitor.confirmation(rewind);
     db.execute("update item set name = 'newer' where id = 1");
-    assertThat(visitor.post(stale).body()).contains("changed since the preview", "Preview it again");
+    assertThat(visitor.post(stale).body())
+        .contains("changed since the preview", "Preview it again");
     assertThat(db.value("select sum(price) from item")).isEqualTo("0");
 
     var fresh = visitor.confirmation(rewind);
     assertThat(visitor.post(fresh).body()).contains("Rewind #1 is done");
     assertThat(visitor.post(fresh).body()).contains("Rewind #1 is done");
-    assertThat(db.rows("select name || price from item order by id")).containsExactly("LAMP5", "TRAY0");
+    assertThat(db.rows("select name || price from item order by id"))
+        .containsExactly("LAMP5", "TRAY0");
     assertThat(db.rows("select db_user from cdc.undos")).containsExactly(visitor.role);
 
-    var window = visitor.confirmation(where(Query.to("/undo").with("from", start).with("table", "item"), "id", "eq", "2"));
+    var window =
+        visitor.confirmation(
+            where(Query.to("/undo").with("from", start).with("table", "item"), "id", "eq", "2"));
     db.execute("update item set name = 'after the preview' where id = 2");
     assertThat(visitor.post(window).body()).contains("Undo #2 is done");
-    assertThat(db.value("select name || price from item where id = 2")).isEqualTo("after the preview6");
+    assertThat(db.value("select name || price from item where id = 2"))
+        .isEqualTo("after the preview6");
   }
 
   @Test
@@ -95,7 +117,8 @@ class PagesTest {
             "create trigger stall before delete on item for each row execute function stall()");
     var lsn = site.commit("insert into item values (1, 'lamp', 5)");
     var visitor = site.visitor("superuser");
-    var stalled = "exists (select from pg_stat_activity where usename = ? and wait_event = 'PgSleep')";
+    var stalled =
+        "exists (select from pg_stat_activity where usename = ? and wait_event = 'PgSleep')";
 
     var waiting = visitor.send(visitor.confirmation("/undo?lsn=" + lsn));
     assertThat(waiting.statusCode()).isEqualTo(202);
@@ -103,7 +126,8 @@ class PagesTest {
     assertThat(visitor.start(waiting.uri().getPath() + "/stage").body()).matches("[A-Z].*… \\d+ s");
     assertThat(visitor.page("/journal")).contains("Nothing has been undone");
 
-    assertThat(visitor.submit(Query.to(waiting.uri().getPath() + "/cancel")).body()).contains("Cancelled");
+    assertThat(visitor.submit(Query.to(waiting.uri().getPath() + "/cancel")).body())
+        .contains("Cancelled");
     db.await("not " + stalled, visitor.role);
     assertThat(db.value("select name from item")).isEqualTo("lamp");
     assertThat(visitor.page("/journal")).contains("Nothing has been undone");
@@ -111,11 +135,21 @@ class PagesTest {
 
   @Test
   void anOwnerChangesTheSettings(TestDatabase db) {
-    var site = new Site(db, Site.ITEM, "create table \"Other\" (id integer primary key, token text)");
+    var site =
+        new Site(db, Site.ITEM, "create table \"Other\" (id integer primary key, token text)");
     var owner = site.visitor("superuser replication");
 
-    assertThat(owner.submit(Query.to("/settings/enable").with("table", "\"Other\"").with("exclude", "token")).body()).contains("Capturing");
-    assertThat(db.rows("select column_name from cdc.captured_columns")).hasSize(4).doesNotContain("token");
+    assertThat(
+            owner
+                .submit(
+                    Query.to("/settings/enable")
+                        .with("table", "\"Other\"")
+                        .with("exclude", "token"))
+                .body())
+        .contains("Capturing");
+    assertThat(db.rows("select column_name from cdc.captured_columns"))
+        .hasSize(4)
+        .doesNotContain("token");
 
     var retention = Query.to("/settings/retention").with("amount", 12).with("unit", "hours");
     assertThat(owner.page(retention)).contains("kept for 3 days now", "discard");
@@ -128,21 +162,28 @@ class PagesTest {
     assertThat(owner.page(disable)).contains("Stop capturing public.item?");
     assertThat(db.rows("select from cdc.change_tables")).hasSize(2);
     owner.submit(disable);
-    assertThat(db.rows("select capture_instance from cdc.change_tables")).containsExactly("public_Other");
+    assertThat(db.rows("select capture_instance from cdc.change_tables"))
+        .containsExactly("public_Other");
   }
 
   @Test
   void metricsFollowTheJobAndHoldNoRowData(TestDatabase db) {
     var site = new Site(db, Site.ITEM);
     db.execute("call cdc.create_consumer('reports', 'public_item')");
-    site.commit("select cdc.set_context('secret actor'); insert into item values (1, 'secret value', 5)");
+    site.commit(
+        "select cdc.set_context('secret actor'); insert into item values (1, 'secret value', 5)");
     var anyone = new Visitor(site.url());
     assertThat(anyone.page("/health")).contains("\"up\"");
     assertThat(anyone.page("/metrics"))
-        .contains("hindsight_capture_running 1", "\nhindsight_lag_seconds ", "\nhindsight_wal_retained_bytes ")
+        .contains(
+            "hindsight_capture_running 1",
+            "\nhindsight_lag_seconds ",
+            "\nhindsight_wal_retained_bytes ")
         .containsPattern("\nhindsight_changes_total [1-9]")
-        .containsPattern("hindsight_history_bytes\\{capture_instance=\"public_item\",table=\"public.item\"} [1-9]")
-        .contains("hindsight_consumer_fallen_behind{capture_instance=\"public_item\",consumer=\"reports\"} 0")
+        .containsPattern(
+            "hindsight_history_bytes\\{capture_instance=\"public_item\",table=\"public.item\"} [1-9]")
+        .contains(
+            "hindsight_consumer_fallen_behind{capture_instance=\"public_item\",consumer=\"reports\"} 0")
         .doesNotContain("secret");
 
     site.jobs.close();
@@ -150,13 +191,17 @@ class PagesTest {
     try (var own = new MetricsServer(Database.of(db.url()), Address.parse("0"))) {
       var scraper = new Visitor(own.url());
       assertThat(scraper.get("/health").statusCode()).isEqualTo(503);
-      assertThat(scraper.page("/metrics")).contains("hindsight_capture_running 0", "hindsight_database_up 1");
+      assertThat(scraper.page("/metrics"))
+          .contains("hindsight_capture_running 0", "hindsight_database_up 1");
       assertThat(scraper.get("/sign-in").statusCode()).isEqualTo(404);
-      assertThatThrownBy(() -> new MetricsServer(Database.of(db.url()), Address.parse(own.url().substring(7))))
+      assertThatThrownBy(
+              () -> new MetricsServer(Database.of(db.url()), Address.parse(own.url().substring(7))))
           .hasMessageContaining("cannot listen on 127.0.0.1:");
     }
     try (var lost = new MetricsServer(Database.of(db.url() + "_gone"), Address.parse("0"))) {
-      assertThat(new Visitor(lost.url()).page("/metrics")).contains("hindsight_database_up 0").doesNotContain("hindsight_lag");
+      assertThat(new Visitor(lost.url()).page("/metrics"))
+          .contains("hindsight_database_up 0")
+          .doesNotContain("hindsight_lag");
     }
   }
 }

@@ -1,16 +1,17 @@
 package dev.hindsight.console;
 
-import java.time.Instant;
-import java.time.Duration;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hindsight.Hindsight;
+import dev.hindsight.capture.Jobs;
+import dev.hindsight.database.Database;
+import dev.hindsight.testing.TestDatabase;
+import java.net.URI;
 import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
-import java.net.URI;
-import dev.hindsight.database.Database;
-import dev.hindsight.capture.Jobs;
-import dev.hindsight.testing.TestDatabase;
-import static org.assertj.core.api.Assertions.assertThat;
-import dev.hindsight.Hindsight;
 
 /** A console, and the jobs, on a test's database. They end with the test. */
 final class Site implements AutoCloseable {
@@ -86,7 +87,8 @@ final class Site implements AutoCloseable {
   /** Someone who has signed in with a new role that has these options. */
   Visitor visitor(String options) {
     var visitor = new Visitor(url());
-    assertThat(visitor.signIn(db.createRole(options), TestDatabase.ROLE_PASSWORD).statusCode()).isEqualTo(200);
+    assertThat(visitor.signIn(db.createRole(options), TestDatabase.ROLE_PASSWORD).statusCode())
+        .isEqualTo(200);
     return visitor;
   }
 

@@ -1,14 +1,15 @@
 package dev.hindsight.console;
 
-import java.util.List;
-import java.util.ArrayList;
-import java.util.regex.Pattern;
-import java.net.URI;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.net.CookieManager;
+import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /** An HTTP client that keeps cookies, follows redirects and waits for tasks, as a browser does. */
 final class Visitor {
@@ -68,7 +69,9 @@ final class Visitor {
     var request =
         HttpRequest.newBuilder(URI.create(site + form.path()))
             .header("Content-Type", "application/x-www-form-urlencoded")
-            .POST(HttpRequest.BodyPublishers.ofString(form.toString().replaceFirst("^[^?]*\\??", "")));
+            .POST(
+                HttpRequest.BodyPublishers.ofString(
+                    form.toString().replaceFirst("^[^?]*\\??", "")));
     return send(headers.length == 0 ? request : request.headers(headers));
   }
 

@@ -1,20 +1,21 @@
 package dev.hindsight.benchmarks;
 
+import dev.hindsight.capture.CaptureJob;
+import dev.hindsight.database.Session;
+import java.io.IOException;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Arrays;
 import java.util.concurrent.Callable;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.net.ServerSocket;
-import dev.hindsight.database.Session;
-import dev.hindsight.capture.CaptureJob;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(
     name = "console",
-    description = "Times the console's pages on a large history that holds one very large transaction.",
+    description =
+        "Times the console's pages on a large history that holds one very large transaction.",
     footerHeading = "%nExamples:%n",
     footer = {"  benchmarks/run console", "  benchmarks/run console --changes 100000"})
 final class ConsoleBenchmark implements Callable<Integer> {
@@ -34,7 +35,8 @@ final class ConsoleBenchmark implements Callable<Integer> {
       names = "--changes",
       paramLabel = "N",
       converter = Positive.class,
-      description = "Changes stored; a tenth of them are one transaction's. Default: ${DEFAULT-VALUE}.")
+      description =
+          "Changes stored; a tenth of them are one transaction's. Default: ${DEFAULT-VALUE}.")
   int changes = 10_000_000;
 
   @Option(
@@ -71,14 +73,17 @@ final class ConsoleBenchmark implements Callable<Integer> {
           Report.number(session.number("select sum(row_count) from cdc.transactions")),
           Report.number(session.number("select count(*) from cdc.transactions")),
           Report.number(large));
-      System.out.printf("In ms, over %s requests, the first included. Long work answers with its progress.%n%n", SAMPLES);
+      System.out.printf(
+          "In ms, over %s requests, the first included. Long work answers with its progress.%n%n",
+          SAMPLES);
       System.out.printf(ROW, "", "median", "slowest", "complete");
       double slowest = 0;
       for (var page : pages(session, large)) {
         slowest = Math.max(slowest, time(client, page));
       }
       System.out.printf(
-          "%nThe slowest answer took %.0f ms, which is %s %s.%n", slowest, slowest < LIMIT_MILLIS ? "under" : "NOT under", LIMIT_MILLIS);
+          "%nThe slowest answer took %.0f ms, which is %s %s.%n",
+          slowest, slowest < LIMIT_MILLIS ? "under" : "NOT under", LIMIT_MILLIS);
     }
     return 0;
   }
@@ -92,7 +97,9 @@ final class ConsoleBenchmark implements Callable<Integer> {
     session.script("insert into accounts values (1, 'the only one')");
     session.script("alter table accounts add note text");
     session.execute("call write_small(?, ?)", half, transactionRows);
-    session.script("select cdc.set_context('script'); update events set note = 'spoiled' where id <= " + large);
+    session.script(
+        "select cdc.set_context('script'); update events set note = 'spoiled' where id <= "
+            + large);
     session.execute("call write_small(?, ?)", half, transactionRows);
     try (var job = new CaptureJob(history.database())) {
       job.catchUp();
@@ -107,8 +114,12 @@ final class ConsoleBenchmark implements Callable<Integer> {
     try (var free = new ServerSocket(0)) {
       port = free.getLocalPort();
     }
-    var command = List.of(checkout.resolve("hindsight").toString(), "run", "--console", String.valueOf(port));
-    var child = cleanup.open(() -> new Child("hindsight run", command, Map.of("HINDSIGHT_DB", server.url(DATABASE))));
+    var command =
+        List.of(checkout.resolve("hindsight").toString(), "run", "--console", String.valueOf(port));
+    var child =
+        cleanup.open(
+            () ->
+                new Child("hindsight run", command, Map.of("HINDSIGHT_DB", server.url(DATABASE))));
     while (!session.test(
         "select exists (select from cdc_internal.activity_mark where lsn >= (select start_lsn from cdc.transactions limit 1))")) {
       child.requireAlive();
@@ -135,7 +146,10 @@ final class ConsoleBenchmark implements Callable<Integer> {
         new Page("Transactions of many rows", "/transactions?rows=" + large, "value=\"" + mass),
         new Page("Large transaction, first page", diff, "spoiled"),
         new Page("Large transaction, last page", diff + "&start=" + (large - 10), "spoiled"),
-        new Page("Large transaction, one row by key", diff + "&col=id&op=eq&val=" + large / 2, "spoiled"),
+        new Page(
+            "Large transaction, one row by key",
+            diff + "&col=id&op=eq&val=" + large / 2,
+            "spoiled"),
         new Page("A row's timeline", "/row?table=events&key=1", "<ins>"),
         new Page("Table as of ten transactions ago", "/as-of?table=events&at=" + recent, "spoiled"),
         new Page("Table as of a day ago", "/as-of?table=events&at=25h+ago", "key=50", 1),
@@ -145,11 +159,16 @@ final class ConsoleBenchmark implements Callable<Integer> {
         new Page("Metrics", "/metrics", "hindsight_capture_running 1"),
         new Page("Undo, selecting", "/undo", "Rewind tables"),
         new Page("Undo preview, small transaction", "/undo?lsn=" + recent, "name=\"ticket\""),
-        new Page("Undo preview, large transaction", "/undo?lsn=" + mass, Report.number(large) + " to update", 1));
+        new Page(
+            "Undo preview, large transaction",
+            "/undo?lsn=" + mass,
+            Report.number(large) + " to update",
+            1));
   }
 
   /** Returns its slowest answer. */
-  private static double time(ConsoleClient client, Page page) throws IOException, InterruptedException {
+  private static double time(ConsoleClient client, Page page)
+      throws IOException, InterruptedException {
     var answers = new double[page.samples()];
     var complete = new double[page.samples()];
     for (int i = 0; i < page.samples(); i++) {

@@ -1,13 +1,14 @@
 package dev.hindsight.benchmarks;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
+import java.net.CookieManager;
 import java.net.URI;
 import java.net.URLEncoder;
-import java.net.CookieManager;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Signs in to a console and times its pages. */
 final class ConsoleClient {
@@ -17,13 +18,18 @@ final class ConsoleClient {
   record Timing(double answer, double complete) {}
 
   private final HttpClient http =
-      HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).cookieHandler(new CookieManager()).build();
+      HttpClient.newBuilder()
+          .version(HttpClient.Version.HTTP_1_1)
+          .cookieHandler(new CookieManager())
+          .build();
   private final String site;
 
-  ConsoleClient(String site, String role, String password) throws IOException, InterruptedException {
+  ConsoleClient(String site, String role, String password)
+      throws IOException, InterruptedException {
     this.site = site;
     var token = get("/sign-in").body().replaceFirst("(?s).*name=\"csrf\" value=\"([^\"]*).*", "$1");
-    var form = "csrf=%s&role=%s&password=%s".formatted(token, role, URLEncoder.encode(password, UTF_8));
+    var form =
+        "csrf=%s&role=%s&password=%s".formatted(token, role, URLEncoder.encode(password, UTF_8));
     var answer =
         http.send(
             HttpRequest.newBuilder(URI.create(site + "/sign-in"))
@@ -47,12 +53,15 @@ final class ConsoleClient {
     long completed = System.nanoTime();
     if (answer.statusCode() != 200 || !answer.body().contains(expected)) {
       throw new BenchmarkException(
-          "%s gave status %s and lacks '%s':%n%s".formatted(address, answer.statusCode(), expected, answer.body()));
+          "%s gave status %s and lacks '%s':%n%s"
+              .formatted(address, answer.statusCode(), expected, answer.body()));
     }
     return new Timing((answered - start) / 1e6, (completed - start) / 1e6);
   }
 
   private HttpResponse<String> get(String address) throws IOException, InterruptedException {
-    return http.send(HttpRequest.newBuilder(URI.create(site + address)).build(), HttpResponse.BodyHandlers.ofString());
+    return http.send(
+        HttpRequest.newBuilder(URI.create(site + address)).build(),
+        HttpResponse.BodyHandlers.ofString());
   }
 }

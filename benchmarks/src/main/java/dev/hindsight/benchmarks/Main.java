@@ -41,6 +41,7 @@ public final class Main {
         .addSubcommand(new SyncBenchmark(cleanup))
         .addSubcommand(new ConnectBenchmark(checkout, cleanup))
         .addSubcommand(new RetentionBenchmark(cleanup))
+        .addSubcommand(new ConsoleBenchmark(checkout, cleanup))
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setExecutionExceptionHandler(
             (failure, line, parsed) -> {

@@ -1,19 +1,20 @@
 package dev.hindsight.history;
 
-import java.util.List;
-import java.util.ArrayList;
-import java.time.Instant;
-import java.time.Duration;
-import java.time.temporal.ChronoUnit;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.Database;
 import dev.hindsight.database.Session;
-import dev.hindsight.catalog.Instance;
-import dev.hindsight.testing.TestDatabase;
+import dev.hindsight.fixture.Cdc;
 import dev.hindsight.testing.Postgres;
+import dev.hindsight.testing.TestDatabase;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
-import static org.assertj.core.api.Assertions.assertThat;
-import dev.hindsight.fixture.Cdc;
 
 @ExtendWith(Postgres.class)
 class ActivityTest {
@@ -36,8 +37,12 @@ class ActivityTest {
 
   @Test
   void theSummaryChangesNoResultAndShowsOnlyWhatMayBeRead(TestDatabase db) {
-    Cdc.captureItem(db, "create table item (id serial primary key, name text)", "create table other (id integer)");
-    db.execute(Cdc.enable("other"), "grant select on item to public", "select setseed(0.1)", WORK, WORK);
+    Cdc.captureItem(
+        db,
+        "create table item (id serial primary key, name text)",
+        "create table other (id integer)");
+    db.execute(
+        Cdc.enable("other"), "grant select on item to public", "select setseed(0.1)", WORK, WORK);
     Cdc.catchUp(db);
     // Seconds that are crowded and seconds that are not, some with a commit exactly on the hour.
     db.execute(
@@ -54,10 +59,18 @@ class ActivityTest {
       db.execute("insert into item (name) select 'late' from generate_series(1, 50)");
       Cdc.catchUp(db);
       var summarized = List.of(results(owner, end), results(reader, end));
-      var all = Activity.between(reader, Instance.all(owner), end.minus(Duration.ofDays(1)), end.plus(Duration.ofDays(1)));
+      var all =
+          Activity.between(
+              reader,
+              Instance.all(owner),
+              end.minus(Duration.ofDays(1)),
+              end.plus(Duration.ofDays(1)));
       assertThat(all.steps().stream().mapToLong(step -> step.inserts() + step.deletes()).sum())
           .isEqualTo(Long.parseLong(db.value("select count(*) from item")));
-      assertThat(reader.number("select count(distinct instance_id) from cdc_internal.visible_activity")).isOne();
+      assertThat(
+              reader.number(
+                  "select count(distinct instance_id) from cdc_internal.visible_activity"))
+          .isOne();
 
       Activity.summarize(owner);
       assertThat(List.of(results(owner, end), results(reader, end))).isEqualTo(summarized);
@@ -65,9 +78,13 @@ class ActivityTest {
       assertThat(List.of(results(owner, end), results(reader, end))).isEqualTo(summarized);
 
       Activity.summarize(owner);
-      db.execute("delete from cdc_internal.transactions where commit_time < date_trunc('hour', now(), 'UTC')");
+      db.execute(
+          "delete from cdc_internal.transactions where commit_time < date_trunc('hour', now(), 'UTC')");
       Activity.summarize(owner);
-      assertThat(db.value("select count(distinct period) <= 2 from cdc_internal.activity where grain = 1")).isEqualTo("t");
+      assertThat(
+              db.value(
+                  "select count(distinct period) <= 2 from cdc_internal.activity where grain = 1"))
+          .isEqualTo("t");
     }
   }
 
@@ -77,7 +94,15 @@ class ActivityTest {
     for (var span : List.of(Duration.ofMinutes(2), Duration.ofHours(2), Duration.ofDays(6))) {
       var steps = Activity.between(session, instances, end.minus(span), end).steps();
       assertThat(steps).isNotEmpty();
-      steps.forEach(step -> results.add(List.of(step.place(), step.inserts(), step.updates(), step.deletes(), step.largest())));
+      steps.forEach(
+          step ->
+              results.add(
+                  List.of(
+                      step.place(),
+                      step.inserts(),
+                      step.updates(),
+                      step.deletes(),
+                      step.largest())));
     }
     var earlier = new Moment.At(end.minus(Duration.ofMinutes(20)));
     var last = instances.subList(instances.size() - 1, instances.size());

@@ -70,8 +70,8 @@ final class ConsoleBenchmark implements Callable<Integer> {
       System.out.println(Report.machine(server.version()));
       System.out.printf(
           "%s changes in %s transactions, one of %s rows%n",
-          Report.number(session.number("select sum(row_count) from cdc.transactions")),
-          Report.number(session.number("select count(*) from cdc.transactions")),
+          Report.number((double) session.number("select sum(row_count) from cdc.transactions")),
+          Report.number((double) session.number("select count(*) from cdc.transactions")),
           Report.number(large));
       System.out.printf(
           "In ms, over %s requests, the first included. Long work answers with its progress.%n%n",

@@ -22,7 +22,8 @@ final class AllBenchmarks implements Callable<Integer> {
           "queries", "--rows 20000",
           "undo", "--rows 5000 --rounds 1",
           "sync", "--rows 10000 --changed 100",
-          "connect", "--rows 2000");
+          "connect", "--rows 2000",
+          "console", "--changes 10000");
 
   @Option(
       names = "--quick",

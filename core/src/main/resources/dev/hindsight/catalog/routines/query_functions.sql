@@ -35,9 +35,12 @@ declare
   high bytea;
   valid text;
 begin
-  perform cdc_internal.require_reader(target, instance_name);
+  -- The change table checks the caller's rights. Here that is only for the sake of the message.
   select start_lsn into low from cdc_internal.visible_instances where instance_id = target;
-  perform cdc_internal.require_started(instance_name, low);
+  if low is null then
+    perform cdc_internal.require_reader(target, instance_name);
+    perform cdc_internal.require_started(instance_name, low);
+  end if;
   high := sys.fn_cdc_get_max_lsn();
   valid := format('The valid range is %s to %s.', cdc_internal.lsn_text(low), cdc_internal.lsn_text(high));
 
@@ -146,7 +149,7 @@ language sql set search_path = pg_catalog, pg_temp as $$
     array['__$start_lsn', '__$operation', '__$update_mask']::name[] || array_agg(name order by id),
     format($sql$select "__$start_lsn",
        case when "__$operation" = 1 then 1
-            when $3 <> 'all' and (select cdc_internal.keyword($3) = 'all with merge') then 5
+            when $3 <> 'all' and $3 <> 'all with mask' and (select cdc_internal.keyword($3) = 'all with merge') then 5
             when "__$first" = 2 then 2
             else 4 end,
        case when $3 <> 'all' and $3 <> 'all with merge' and "__$operation" <> 1 and "__$first" <> 2
@@ -156,7 +159,7 @@ from (
   select "__$start_lsn", "__$operation", %1$s,
          pg_catalog.first_value("__$operation") over row_history as "__$first",
          pg_catalog.lead("__$operation") over row_history as "__$next",
-         bit_or(case when (select cdc_internal.keyword($3) <> 'all with mask') then null
+         bit_or(case when $3 <> 'all with mask' and (select cdc_internal.keyword($3) <> 'all with mask') then null
                      when "__$update_mask" = %5$L then B%6$L
                      else ('x' || lpad(encode("__$update_mask", 'hex'), %3$s * 2, '0'))::bit(%4$s) end)
            over row_history as "__$bits"

@@ -8,7 +8,7 @@
   <fieldset class="filter">
     <legend>${i == 0 ? "Where" : "And"}</legend>
     <select name="col" aria-label="Column">
-      <option value="">${i < filters.size() ? "(remove)" : "Column…"}</option>
+      <option value="">${i < filters.size() ? "(remove)" : "Column"}</option>
       @for(var column : columns)
         <option value="${column.name()}" selected="${column.name().equals(filter.column())}">${column.name()}</option>
       @endfor

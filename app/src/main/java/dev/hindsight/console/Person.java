@@ -53,6 +53,7 @@ final class Person implements AutoCloseable {
     // A task takes up to three at a time.
     settings.setMaximumPoolSize(3 * Tasks.MOST_RUNNING);
     settings.setMinimumIdle(0);
+    settings.setInitializationFailTimeout(-1);
     settings.setIdleTimeout(Duration.ofMinutes(5).toMillis());
     settings.setConnectionTimeout(Duration.ofSeconds(5).toMillis());
     pool = new HikariDataSource(settings);

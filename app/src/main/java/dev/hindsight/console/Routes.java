@@ -120,7 +120,7 @@ record Routes(Entrance entrance, Screen screen) {
     if (page != null) {
       person.tasks.shown(task);
     }
-    screen.show(request, person, page == null ? new WaitingPage(task) : page);
+    screen.show(request, person, task.query, page == null ? new WaitingPage(task) : page);
   }
 
   private static void stage(Context request, Task task) {

@@ -23,6 +23,10 @@ final class Screen {
   }
 
   void show(Context request, @Nullable Person person, Page page) {
+    show(request, person, query(request), page);
+  }
+
+  void show(Context request, @Nullable Person person, Query asked, Page page) {
     var values = new HashMap<String, Object>(Map.of("page", page));
     if (person != null) {
       values.put(
@@ -31,7 +35,7 @@ final class Screen {
               person.role,
               person.databaseName,
               person.csrf,
-              query(request),
+              asked,
               new Words(person.clock.getZone())));
     }
     var html = new StringOutput();

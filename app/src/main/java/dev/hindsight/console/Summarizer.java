@@ -1,5 +1,7 @@
 package dev.hindsight.console;
 
+import dev.hindsight.database.SqlState;
+
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
@@ -27,7 +29,8 @@ final class Summarizer implements AutoCloseable {
       }
       lastFailure = "";
     } catch (HindsightException e) {
-      if (!e.is(lastFailure) && !Thread.currentThread().isInterrupted()) {
+      boolean isNews = !e.is(lastFailure) && !e.is(SqlState.LOCK_NOT_AVAILABLE);
+      if (isNews && !Thread.currentThread().isInterrupted()) {
         LOG.warn(
             "The console's summary is not being kept, and will be tried again: {}", e.getMessage());
       }

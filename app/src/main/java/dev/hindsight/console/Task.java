@@ -13,6 +13,9 @@ import org.slf4j.LoggerFactory;
 public final class Task {
   private static final Logger LOG = LoggerFactory.getLogger(Task.class);
 
+  /** What was asked, which the page's links go on from. */
+  final Query query;
+
   private final String id;
   private final boolean isAction;
   private final CompletableFuture<Page> result = new CompletableFuture<>();
@@ -25,13 +28,14 @@ public final class Task {
   /** An action changes something, so it goes on if nobody waits for it. */
   Task(String id, boolean isAction, Person person, Query query, Function<Visit, Page> work) {
     this.id = id;
+    this.query = query;
     this.isAction = isAction;
-    var thread = new Thread(() -> result.complete(run(person, query, work)), "hindsight-console");
+    var thread = new Thread(() -> result.complete(run(person, work)), "hindsight-console");
     thread.setDaemon(true);
     thread.start();
   }
 
-  private Page run(Person person, Query query, Function<Visit, Page> work) {
+  private Page run(Person person, Function<Visit, Page> work) {
     try (var visit = new Visit(person, query, next -> stage = next)) {
       try {
         return enter(visit) ? work.apply(visit) : ProblemPage.cancelled(isAction);

@@ -77,8 +77,9 @@ public record Activity(Instant start, int stepSeconds, int stepCount, List<Step>
   public static boolean summarize(Session session) {
     return session.inTransaction(
         () -> {
-          // It can be worked out again, so it need not wait for the disk or a standby.
-          session.script("set local synchronous_commit = off");
+          // It can be worked out again, so it need not wait for the disk or a standby, and it
+          // gives way before a migration could be chosen as the victim of a deadlock.
+          session.script("set local synchronous_commit = off; set local lock_timeout = '200ms'");
           return session.test("select cdc_internal.summarize_activity()");
         });
   }

@@ -55,7 +55,12 @@ public record Column(
 
   /** The condition that its stored value equals the literal, as the table would judge it. */
   String equalTo(String literal) {
-    return stored() + (isLoose ? sourceCast : "") + " = " + literal;
+    return comparable() + " = " + literal;
+  }
+
+  /** Its stored value, equal to whatever the table would take to be equal. */
+  String comparable() {
+    return stored() + (isLoose ? sourceCast : "");
   }
 
   /** An expression for its value as text, whichever type it had, in a row of the change table. */

@@ -32,13 +32,16 @@ public record Chart(Activity activity, List<Log.Entry> peaks) {
         Collections.min(
             List.of(from == null || from.isBefore(oldest) ? oldest.minusNanos(1000) : from, end));
     var activity = Activity.between(visit.session, instances, start, end);
-    return new Chart(
-        activity,
+    var largest =
         activity.steps().stream()
             .filter(step -> step.largest() >= FEWEST_ROWS_OF_A_PEAK)
             .sorted(Comparator.comparingLong(Activity.Step::largest).reversed())
             .limit(PEAKS)
-            .flatMap(step -> Log.at(visit.session, instances, step.largestLsn()).stream())
+            .map(Activity.Step::largestLsn)
+            .toList();
+    return new Chart(
+        activity,
+        Log.writes(visit.session, instances, largest).stream()
             .filter(entry -> entry.time().isAfter(start) && !entry.time().isAfter(end))
             .sorted(Comparator.comparingLong(Log.Entry::rows).reversed())
             .toList());

@@ -13,7 +13,7 @@ import java.util.function.Function;
 /** Says which page is at which address. */
 record Routes(Entrance entrance, Screen screen) {
   /** A page that takes longer is answered with its progress. */
-  private static final Duration PATIENCE = Duration.ofMillis(230);
+  private static final Duration PATIENCE = Duration.ofMillis(200);
 
   private static final Duration POLL = Duration.ofMillis(500);
 

@@ -1,10 +1,9 @@
 package dev.hindsight.console;
 
-import dev.hindsight.database.SqlState;
-
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.SqlState;
 import dev.hindsight.history.Activity;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

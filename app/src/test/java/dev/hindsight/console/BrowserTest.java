@@ -77,6 +77,7 @@ class BrowserTest {
     var spoiled = db.value(CONTENTS);
     signIn(site, db.createRole("superuser"), "/");
 
+    assertThat(find("#peaks tbody").getText()).contains("500 updated");
     new Actions(browser)
         .moveToElement(find(".u-over"), -60, 0)
         .clickAndHold()

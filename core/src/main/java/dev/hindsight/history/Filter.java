@@ -60,6 +60,8 @@ public record Filter(String column, Operator operator, String value) {
                         "there is no captured column named " + column,
                         "Choose one of: "
                             + columns.stream().map(Column::name).collect(joining(", "))));
-    return operator.pattern.formatted(operator == Operator.CONTAINS ? found.stored() : found.comparable(), session.literal(value));
+    return operator.pattern.formatted(
+        operator == Operator.CONTAINS ? found.stored() : found.comparable(),
+        session.literal(value));
   }
 }

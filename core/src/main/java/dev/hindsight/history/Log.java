@@ -85,15 +85,36 @@ public record Log(
         .entries(session).stream().findFirst();
   }
 
+  /** Those of these commits that changed rows which the session may read, in one query. */
+  public static List<Entry> writes(Session session, List<Instance> instances, List<Lsn> commits) {
+    return commits.isEmpty()
+        ? List.of()
+        : entries(
+            session,
+            instances,
+            """
+            (select *
+             from (select * from cdc.transactions where start_lsn in (%1$s)) writes
+             left join (select start_lsn, array_agg(distinct text) as found
+                        from cdc_internal.events where start_lsn in (%1$s) group by 1) others using (start_lsn)
+             cross join lateral (select coalesce(found, '{}') as events) listed) chosen
+            """
+                .formatted(commits.stream().map(Lsn::literal).collect(joining(", "))));
+  }
+
   /** The same rows for programs. */
   public List<Entry> entries(Session session) {
+    return entries(session, instances, call(session));
+  }
+
+  private static List<Entry> entries(Session session, List<Instance> instances, String source) {
     return session.listPlain(
         """
         select *, cdc_internal.who(actor, db_user, db_roles, application_name) as who,
                array(select array[key, value ->> 'inserts', value ->> 'updates', value ->> 'deletes']
                      from pg_catalog.jsonb_each(changes)) as counts
         from\s"""
-            + call(session),
+            + source,
         row ->
             new Entry(
                 Lsn.of(row.getBytes("start_lsn")),
@@ -104,11 +125,11 @@ public record Log(
                 Objects.requireNonNullElse(row.getString("xid"), ""),
                 row.getString("who"),
                 row.getString("details"),
-                counts((Object[]) row.getArray("counts").getArray()),
+                counts(instances, (Object[]) row.getArray("counts").getArray()),
                 List.of((String[]) row.getArray("events").getArray())));
   }
 
-  private List<Counts> counts(Object[] entries) {
+  private static List<Counts> counts(List<Instance> instances, Object[] entries) {
     var counts = new ArrayList<Counts>();
     for (var instance : instances) {
       for (var entry : entries) {

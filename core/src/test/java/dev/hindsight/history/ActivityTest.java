@@ -18,12 +18,12 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(Postgres.class)
 class ActivityTest {
-  /** Small transactions of three actors in two tables, with a few large ones. */
+  /** Small transactions in two tables, of three actors and then of many, with a few large ones. */
   private static final String WORK =
       """
       do $$ begin
         for n in 1..700 loop
-          perform cdc.set_context('Actor ' || floor(random() ^ 8 * 3));
+          perform cdc.set_context('Actor ' || case when n > 450 then n else floor(random() ^ 8 * 3) end);
           insert into item (name) select 'x' from generate_series(1, case when random() < 0.01 then 40 else 1 end);
           if random() < 0.05 then
             insert into other select generate_series(1, 15);
@@ -44,20 +44,26 @@ class ActivityTest {
     db.execute(
         Cdc.enable("other"), "grant select on item to public", "select setseed(0.1)", WORK, WORK);
     Cdc.catchUp(db);
+    var hour = Instant.now().truncatedTo(ChronoUnit.HOURS);
+    db.execute("set test.hour = '%s'".formatted(hour));
     // Seconds that are crowded and seconds that are not, some with a commit exactly on the hour.
     db.execute(
         """
         update cdc_internal.transactions
-        set commit_time = date_trunc('hour', now(), 'UTC') - greatest(age - 700, 0) * interval '7.5 seconds'
+        set commit_time = current_setting('test.hour')::timestamptz - greatest(age - 700, 0) * interval '7.5 seconds'
         from (select start_lsn as lsn, row_number() over (order by start_lsn desc) as age from cdc_internal.transactions) ages
         where start_lsn = lsn
         """);
-    var end = Instant.now().truncatedTo(ChronoUnit.HOURS).plus(Duration.ofMinutes(1));
+    var end = hour.plus(Duration.ofMinutes(1));
     try (var owner = Database.of(db.url()).open();
         var reader = Database.of(db.url(db.createRole(""))).open()) {
       assertThat(Activity.summarize(owner)).isFalse();
-      db.execute("insert into item (name) select 'late' from generate_series(1, 50)");
+      db.execute(
+          "select cdc.set_context('Actor 2'); insert into item (name) select 'late' from generate_series(1, 50)");
       Cdc.catchUp(db);
+      // It joins a minute and an hour that have been summarized.
+      db.execute(
+          "update cdc_internal.transactions set commit_time = least(commit_time, current_setting('test.hour')::timestamptz)");
       var summarized = List.of(results(owner, end), results(reader, end));
       var all =
           Activity.between(
@@ -79,7 +85,7 @@ class ActivityTest {
 
       Activity.summarize(owner);
       db.execute(
-          "delete from cdc_internal.transactions where commit_time < date_trunc('hour', now(), 'UTC')");
+          "delete from cdc_internal.transactions where commit_time < current_setting('test.hour')::timestamptz");
       Activity.summarize(owner);
       assertThat(
               db.value(
@@ -110,6 +116,7 @@ class ActivityTest {
         List.of(
             new Log(instances, null, null, null, null, 900),
             new Log(instances, null, null, null, 32L, 50),
+            new Log(instances, null, null, "actor 600", null, 30),
             new Log(instances, earlier, null, "ACTOR 2", null, 30),
             new Log(last, null, earlier, null, 2L, 5))) {
       var entries = log.entries(session);

@@ -223,9 +223,10 @@ create table cdc_internal.activity (
   -- The most rows that one transaction changed.
   largest bigint not null,
   largest_lsn bytea not null,
-  -- These three are null in the longer grains. Actors, users and roles are in lower case.
+  -- These two are null in the longer grains.
   first_lsn bytea,
   last_lsn bytea,
+  -- Actors, users and roles in lower case, or null if there were too many.
   actors text[],
   primary key (grain, period, block, instance_id)
 );

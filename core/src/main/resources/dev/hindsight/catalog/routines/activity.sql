@@ -13,54 +13,63 @@ begin
   end if;
   select lsn into mark from cdc_internal.activity_mark;
   with batch as materialized (
-    select *, date_trunc('second', commit_time - interval '1 microsecond') as second,
-           first_value(start_lsn) over (partition by place / 500 order by start_lsn) as block
+    select *, first_value(start_lsn) over (partition by place / 500 order by start_lsn) as block
     from (select *, row_number() over (order by start_lsn) - 1 as place
           from cdc_internal.transactions
           where start_lsn > coalesce(mark, '') and counts is not null
           order by start_lsn
           limit batch_size) numbered
   ), tallies as materialized (
-    select second, block, instance_id, start_lsn, claim, witness,
+    select date_bin('1 second', commit_time - interval '1 microsecond', 'epoch') as second, block, instance_id, start_lsn,
            counts[entry + 1] as inserts, counts[entry + 2] as updates, counts[entry + 3] as deletes,
-           counts[entry + 1] + counts[entry + 2] + counts[entry + 3] as size
+           counts[entry + 1] + counts[entry + 2] + counts[entry + 3] as size, claim, witness
     from batch
     cross join generate_series(1, cardinality(counts), 4) entry
     join cdc_internal.instances on instance_id = counts[entry]
-  ), named as (
-    select second, block, instance_id, array_agg(distinct lower(name)) as actors
-    from tallies
-    cross join lateral (
-      select claim::jsonb ->> 'actor'
-      union all select witness::jsonb -> 0 ->> 'user'
-      union all select seen ->> 'role' from jsonb_array_elements(witness::jsonb) seen
-    ) names(name)
-    where (claim is not null or witness is not null) and name is not null
-    group by 1, 2, 3
-  ), seconds as materialized (
+  ), seconds as (
     select second, block, instance_id, sum(inserts) as inserts, sum(updates) as updates, sum(deletes) as deletes,
            max(size) as largest, (array_agg(start_lsn order by size desc))[1] as largest_lsn,
-           (array_agg(start_lsn order by start_lsn desc))[1] as last_lsn,
-           (array_agg(start_lsn order by start_lsn))[1] as first_lsn
+           (array_agg(start_lsn order by start_lsn))[1] as first_lsn,
+           (array_agg(start_lsn order by start_lsn desc))[1] as last_lsn
     from tallies
     group by 1, 2, 3
+  ), grains(grain) as (
+    values (1), (60), (3600)
+  ), named as (
+    select grain, date_bin(grain * interval '1 second', second, 'epoch') as period,
+           case grain when 1 then block else '' end as block, instance_id, array_agg(distinct name) as actors
+    from (
+      select distinct second, block, instance_id, lower(name) as name
+      from tallies
+      cross join lateral (
+        select claim::jsonb ->> 'actor'
+        union all select witness::jsonb -> 0 ->> 'user'
+        union all select seen ->> 'role' from jsonb_array_elements(witness::jsonb) seen
+      ) names(name)
+      where (claim is not null or witness is not null) and name is not null
+    ) names, grains
+    group by 1, 2, 3, 4
   ), stored as (
-    insert into cdc_internal.activity as old
-    select 1, second, block, instance_id, inserts, updates, deletes, largest, largest_lsn, first_lsn, last_lsn, actors
-    from seconds
-    left join named using (second, block, instance_id)
-    union all
-    select grain, date_bin(grain * interval '1 second', second, 'epoch'), '', instance_id,
-           sum(inserts), sum(updates), sum(deletes), max(largest), (array_agg(largest_lsn order by largest desc))[1],
-           null, null, null
-    from seconds, (values (60), (3600)) grains(grain)
-    group by 1, 2, 4
+    insert into cdc_internal.activity as known
+    select added.*, coalesce(actors, '{}')
+    from (
+      select grain, date_bin(grain * interval '1 second', second, 'epoch') as period,
+             case grain when 1 then block else '' end as block, instance_id,
+             sum(inserts), sum(updates), sum(deletes), max(largest), (array_agg(largest_lsn order by largest desc))[1],
+             (array_agg(first_lsn) filter (where grain = 1))[1], (array_agg(last_lsn) filter (where grain = 1))[1]
+      from seconds, grains
+      group by 1, 2, 3, 4
+    ) added
+    left join named using (grain, period, block, instance_id)
     on conflict (grain, period, block, instance_id) do update
-    set inserts = old.inserts + excluded.inserts,
-        updates = old.updates + excluded.updates,
-        deletes = old.deletes + excluded.deletes,
-        largest = greatest(old.largest, excluded.largest),
-        largest_lsn = case when excluded.largest > old.largest then excluded.largest_lsn else old.largest_lsn end
+    set inserts = known.inserts + excluded.inserts,
+        updates = known.updates + excluded.updates,
+        deletes = known.deletes + excluded.deletes,
+        largest = greatest(known.largest, excluded.largest),
+        largest_lsn = case when excluded.largest > known.largest then excluded.largest_lsn else known.largest_lsn end,
+        actors = case when known.actors @> excluded.actors then known.actors
+                      when cardinality(known.actors) + cardinality(excluded.actors) <= 200
+                        then array(select distinct unnest(known.actors || excluded.actors)) end
   )
   select start_lsn, place + 1 into reached, taken from batch order by place desc limit 1;
   if reached is not null then
@@ -83,8 +92,22 @@ end $$;
 create or replace view cdc_internal.visible_activity with (security_barrier) as
 select *
 from cdc_internal.activity
-where instance_id = any((select array_agg(instance_id) from cdc_internal.instances where cdc_internal.is_reader(instance_id))::integer[])
-order by grain desc, period desc, block desc;
+where instance_id = any((select array_agg(instance_id) from cdc_internal.instances where cdc_internal.is_reader(instance_id))::integer[]);
+
+-- The periods of one grain that start in [earliest, latest] and may hold a transaction of the actor,
+-- in lower case, with that many rows; newest first. It has no SET clause, so that it is inlined.
+create or replace function cdc_internal.periods_to_search(
+  wanted_grain integer, earliest timestamptz, latest timestamptz, targets integer[], actor text, min_rows bigint
+) returns table (period timestamptz, first_lsn bytea, last_lsn bytea)
+language sql stable as $$
+  select period, (array_agg(first_lsn order by first_lsn))[1], (array_agg(last_lsn order by last_lsn desc))[1]
+  from cdc_internal.visible_activity
+  where grain = wanted_grain and period between earliest and latest and instance_id = any(targets)
+    and (actor is null or actors is null or actor = any(actors))
+  group by period, block
+  having sum(largest) >= coalesce(min_rows, 0)
+  order by period desc, block desc
+$$;
 
 -- Each transaction after the mark, once for each instance that it changed and the caller may read.
 create or replace view cdc_internal.recent_activity with (security_barrier) as

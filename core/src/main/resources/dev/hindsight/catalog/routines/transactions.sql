@@ -69,9 +69,14 @@ create or replace function cdc_internal.log(
   start_lsn bytea, xid xid8, commit_time timestamptz, actor text, details jsonb, db_user text, db_roles text[],
   application_name text, changes jsonb, events text[]
 )
-language sql stable set search_path = pg_catalog, pg_temp set jit = off set enable_bitmapscan = off as $$
+language sql stable set search_path = pg_catalog, pg_temp set jit = off set max_parallel_workers_per_gather = 0 as $$
   with sources as materialized (
     select instance_id, name, source_table from cdc_internal.visible_instances where name = any(instances)
+  ), search as materialized (
+    select array(select instance_id from sources) as ids, lower(btrim(by_actor)) as actor,
+           coalesce((select commit_time from cdc_internal.commits where start_lsn <= after_lsn order by start_lsn desc limit 1),
+                    '-infinity') as earliest,
+           (select commit_time from cdc_internal.commits where start_lsn <= up_to order by start_lsn desc limit 1) as latest
   ), writes as (
     -- The stretches that may hold a match, newest first: what is not summarized yet, then what the
     -- summary does not rule out. They are read in this order, and only until there are enough.
@@ -79,17 +84,16 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off set enab
     from (
       select coalesce((select lsn || '\x00'::bytea from cdc_internal.activity_mark), ''), up_to
       union all
-      (select (array_agg(first_lsn order by first_lsn))[1], (array_agg(last_lsn order by last_lsn desc))[1]
-       from cdc_internal.visible_activity
-       where grain = 1 and instance_id = any(array(select instance_id from sources))
-         and period >= coalesce((select commit_time - interval '2 seconds' from cdc_internal.commits
-                                 where start_lsn <= after_lsn order by start_lsn desc limit 1), '-infinity')
-         and period <= (select commit_time from cdc_internal.commits where start_lsn <= up_to order by start_lsn desc limit 1)
-         and last_lsn > after_lsn and first_lsn <= up_to
-         and (by_actor is null or lower(btrim(by_actor)) = any(actors))
-       group by period, block
-       having sum(largest) >= coalesce(min_rows, 0)
-       order by period desc, block desc)
+      select seconds.first_lsn, seconds.last_lsn
+      from search,
+           cdc_internal.periods_to_search(3600, earliest - interval '1 hour', latest, ids, actor, min_rows) hours,
+           cdc_internal.periods_to_search(
+             60, greatest(hours.period, earliest - interval '1 minute'), least(hours.period + interval '59 minutes', latest),
+             ids, actor, min_rows) minutes,
+           cdc_internal.periods_to_search(
+             1, greatest(minutes.period, earliest - interval '1 second'), least(minutes.period + interval '59 seconds', latest),
+             ids, actor, min_rows) seconds
+      where seconds.last_lsn > after_lsn and seconds.first_lsn <= up_to
       offset 0
     ) stretches(first_lsn, last_lsn)
     cross join lateral (

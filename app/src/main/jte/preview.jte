@@ -8,7 +8,7 @@
   <div class="split">
     <div>
       @if(plan == null)
-        <p class="note error" role="alert"><b>${Words.sentence(page.refusal().problem())}</b> ${page.refusal().hint()} Here, those are under “More options”.</p>
+        <p class="note error" role="alert"><b>${Words.sentence(page.refusal().problem())}</b> ${page.refusal().hint()} The console has the same choices under “More options”.</p>
       @else
         @template.part.notes(lines = plan.warnings())
         @if(plan.isBlocked())
@@ -40,6 +40,9 @@
           <input type="hidden" name="csrf" value="${frame.csrf()}">
           <input type="hidden" name="ticket" value="${page.ticket()}">
           <h2>Ready to write ${Words.count(plan.rowCount(), "row")}</h2>
+          @for(var table : plan.tables())
+            <div>${table.name()} @template.part.counts(table.inserts(), table.updates(), table.deletes(), new String[] {"to insert", "to update", "to delete"})</div>
+          @endfor
           <p class="dim">As ${frame.role()}, in one transaction, and only if the plan is still <code>${plan.hash()}</code>. You can take it back.</p>
           <label class="check"><input type="checkbox" required> I have checked the preview</label>
           <button class="danger">${verb} ${Words.count(plan.rowCount(), "row")}</button>

@@ -22,7 +22,7 @@
         <h2>Rewind tables</h2>
         <p class="dim">Puts their rows back as they were at a moment.</p>
         <label>Moment <input name="rewind" placeholder="10m ago, yesterday 6pm, an LSN" required></label>
-        <fieldset class="choices">
+        <fieldset class="choices tables">
           <legend>Tables</legend>
           @for(var instance : page.instances())
             <label class="check"><input type="checkbox" name="table" value="${instance.name()}"> ${Words.label(instance, page.instances())}</label>

@@ -12,6 +12,7 @@ import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Selection;
 import dev.hindsight.undo.Undo;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -20,12 +21,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * What an undo, a rewind or a redo would do, with the options that change it.
  *
+ * @param instances one for each table that could be named
  * @param columns those that filters can name: of the one table that was named, or none
  * @param plan null if it was refused, and then the refusal says why
  * @param ticket by which the plan is applied, or nothing if it cannot be
  */
 public record PreviewPage(
     Request request,
+    List<Instance> instances,
     List<Column> columns,
     @Nullable Plan plan,
     @Nullable HindsightException refusal,
@@ -49,15 +52,19 @@ public record PreviewPage(
     var tables = visit.named();
     var columns = tables.size() == 1 ? Column.of(visit.session, tables.get(0)) : List.<Column>of();
     var request = request(visit, selection, tables, columns);
+    var seen = new HashSet<String>();
+    var instances = visit.instances().stream().filter(each -> seen.add(each.source())).toList();
     try {
       var plan = new Undo(visit.session, visit::catchUp, visit.progress).preview(request);
       boolean isReady = !plan.isBlocked() && plan.rowCount() > 0;
       var ticket = isReady ? visit.person.keep(new Preview(query, request, plan.hash())) : "";
-      return new PreviewPage(request, columns, plan, null, ticket);
+      return new PreviewPage(request, instances, columns, plan, null, ticket);
     } catch (HindsightException e) {
       // The options on this page are the way past most of these.
-      if (e.is(SqlState.NOT_UNDOABLE) || e.is(SqlState.BREAK)) {
-        return new PreviewPage(request, columns, null, e, "");
+      if (e.is(SqlState.NOT_UNDOABLE)
+          || e.is(SqlState.BREAK)
+          || e.is(SqlState.INSUFFICIENT_PRIVILEGE)) {
+        return new PreviewPage(request, instances, columns, null, e, "");
       }
       throw e;
     }
@@ -66,7 +73,9 @@ public record PreviewPage(
   private static @Nullable Selection selection(Visit visit) {
     var query = visit.query;
     if (Stream.of("lsn", "from", "rewind", "redo").filter(query::has).count() > 1
-        || (query.has("to") && !query.has("from"))) {
+        || (query.has("to") && !query.has("from"))
+        || (query.has("actor") && (query.has("rewind") || query.has("redo")))
+        || (query.has("table") && query.has("redo"))) {
       throw Query.invalid(
           "the selection is unclear",
           "Give transactions, or a window with its start, or a moment to rewind to.");

@@ -79,7 +79,7 @@ public record Words(ZoneId zone) {
 
   /** A message with a capital and a full stop. One that starts with a name keeps its spelling. */
   public static String sentence(String text) {
-    var ended = text.endsWith(".") ? text : text + ".";
+    var ended = text.endsWith(".") || text.endsWith(";") ? text : text + ".";
     return ended.matches("(?s)[a-z]+ .*")
         ? Character.toUpperCase(ended.charAt(0)) + ended.substring(1)
         : ended;

@@ -108,6 +108,21 @@ class PagesTest {
   }
 
   @Test
+  void aRefusedPreviewOffersTheWayOn(TestDatabase db) {
+    var site = new Site(db, Site.ITEM, "insert into item values (1, 'lamp', 5)");
+    var lsn = site.commit("delete from item");
+    db.execute("alter table item add note text not null");
+    var visitor = site.visitor("superuser");
+    var undo = Query.to("/undo").with("lsn", lsn);
+
+    assertThat(visitor.page(undo))
+        .contains("role=\"alert\"", "note", "name=\"missing\"")
+        .doesNotContain("ticket");
+    visitor.post(visitor.confirmation(undo.with("missing", "note").with("fill", "it's lost")));
+    assertThat(db.value("select name || ' ' || note from item")).isEqualTo("lamp it's lost");
+  }
+
+  @Test
   void slowWorkShowsItsProgressAndCanBeCancelled(TestDatabase db) {
     var site =
         new Site(

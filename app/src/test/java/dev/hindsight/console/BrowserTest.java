@@ -78,6 +78,9 @@ class BrowserTest {
     signIn(site, db.createRole("superuser"), "/");
 
     assertThat(find("#peaks tbody").getText()).contains("500 updated");
+    new Actions(browser).moveToElement(find(".u-over"), -300, 0).click().perform();
+    assertThat(find("#list").getText()).contains("No transaction matches");
+    open(site, "/");
     new Actions(browser)
         .moveToElement(find(".u-over"), -60, 0)
         .clickAndHold()

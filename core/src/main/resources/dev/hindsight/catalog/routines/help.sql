@@ -50,7 +50,8 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
          (select string_agg(cdc_internal.bracket(field.name), ', ' order by ordinal)
           from unnest(fields) field where not is_superseded)
   from chosen
-  join cdc.change_tables on object_id = change_table
+  -- A plain join would build the whole view again for each instance.
+  cross join lateral (select * from cdc.change_tables where capture_instance = chosen.name offset 0) change_tables
   order by 1, 2, instance_id;
 $$;
 

@@ -4,10 +4,10 @@ import java.util.Locale;
 
 /** The kinds of data on which every feature is timed, at their usual size. */
 enum Shape {
-  NARROW("4 columns, huge transactions", 1, 10_000, 4, Integer.MAX_VALUE),
-  WIDE("100 columns, 100-row transactions", 1, 500, 100, 100),
+  NARROW("4 columns, huge transactions", 1, 5_000, 4, Integer.MAX_VALUE),
+  WIDE("100 columns, 100-row transactions", 1, 300, 100, 100),
   LARGE("values of 28 kB, 10-row transactions", 1, 50, 6, 10),
-  UUID("random UUID keys, 1-row transactions", 1, 2_000, 8, 1),
+  UUID("random UUID keys, 1-row transactions", 1, 1_000, 8, 1),
   TABLES("many tables, 10-row transactions", 20, 50, 8, 10);
 
   final String description;

@@ -17,8 +17,14 @@ import org.jspecify.annotations.Nullable;
  * before it are being stored, so at most three exist.
  */
 final class Pipeline implements AutoCloseable {
-  /** How long a batch may gather changes while the writer has nothing to do. */
-  private static final long LINGER = MILLISECONDS.toNanos(25);
+  private static final long LEAST_LINGER = MILLISECONDS.toNanos(5);
+  private static final long MOST_LINGER = MILLISECONDS.toNanos(100);
+
+  /** So the linger grows to its most above 8,000 rows a second, and falls to its least below. */
+  private static final long LINGER_PER_ROW = MILLISECONDS.toNanos(1) / 8;
+
+  /** After this many empty polls, the stream is not just between two commits. */
+  private static final int LULL = 10;
 
   private static final long TICK = MILLISECONDS.toNanos(500);
 
@@ -33,6 +39,12 @@ final class Pipeline implements AutoCloseable {
   private final Writers writers;
   private long lastHandOver = System.nanoTime();
   private long handedOver;
+
+  /**
+   * The time from one batch to the next. Each costs the server a commit, which a busy one feels.
+   */
+  private long linger = LEAST_LINGER;
+
   private long batches;
   private long lastTick = System.nanoTime();
   private long lastChores = lastTick;
@@ -67,7 +79,7 @@ final class Pipeline implements AutoCloseable {
       long now = System.nanoTime();
       if (!assembler.inTransaction()) {
         boolean isFull = assembler.isFull(goal.maxTransactions(store.orders()));
-        if (isFull || isDue(goal, message == null, now)) {
+        if (isFull || isDue(goal, emptyPolls, now)) {
           handOver(assembler.position(), isFull);
         }
       }
@@ -95,7 +107,7 @@ final class Pipeline implements AutoCloseable {
     }
   }
 
-  private boolean isDue(Goal goal, boolean isDrained, long now) {
+  private boolean isDue(Goal goal, int emptyPolls, long now) {
     if (assembler.position() > goal.barrier()) {
       return true;
     }
@@ -103,7 +115,8 @@ final class Pipeline implements AutoCloseable {
     boolean isWanted =
         assembler.isAwaited()
             || (assembler.hasCommits() && waited >= store.orders().interval().toNanos());
-    return goal.isStream() && isWanted && writers.isIdle() && (isDrained || waited > LINGER);
+    boolean isDrained = emptyPolls >= (assembler.isAwaited() ? 1 : LULL);
+    return goal.isStream() && isWanted && (isDrained || waited > linger) && writers.isIdle();
   }
 
   /** The chores give way to a busy writer, but not for ever. */
@@ -135,6 +148,8 @@ final class Pipeline implements AutoCloseable {
     if (batch.tally.transactions() > 0) {
       batches++;
     }
+    linger =
+        Math.max(LEAST_LINGER, Math.min(batch.tally.changeRows() * LINGER_PER_ROW, MOST_LINGER));
     writers.write(batch, end, isFull);
     lastHandOver = System.nanoTime();
     handedOver = end;

@@ -49,6 +49,10 @@ final class Tally {
     return transactions;
   }
 
+  long changeRows() {
+    return changeRows;
+  }
+
   boolean hasCommits() {
     return transactions + markers > 0;
   }

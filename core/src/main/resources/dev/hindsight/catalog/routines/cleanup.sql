@@ -97,7 +97,9 @@ create or replace procedure cdc_internal.purge(chosen integer, threshold bigint,
 language plpgsql as $$
 declare
   targets constant integer[] := array(
-    select instance_id from cdc_internal.visible_instances where instance_id = coalesce(chosen, instance_id)
+    select instance_id from cdc_internal.visible_instances where chosen is null
+    union all
+    select instance_id from cdc_internal.visible_instances where instance_id = chosen
     union all
     select null
     order by 1);

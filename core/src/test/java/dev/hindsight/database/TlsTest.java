@@ -101,7 +101,7 @@ class TlsTest {
     "sslmode=require&sslrootcert=~stranger.crt, sslrootcert",
     "sslmode=verify-full&sslrootcert=~ca.crt, names this host",
     "sslmode=verify-full&sslrootcert=system&host=localhost, sslrootcert",
-    "require_auth=md5, not allowed",
+    "require_auth=md5, as require_auth demands",
     "user=ann&sslmode=require, certificate",
     "user=ann&sslcert=~rsa.crt&sslkey=~old.key, openssl pkey",
     "user=ann&sslcert=~rsa.crt&sslkey=~locked.key&sslpassword=sesame, openssl pkcs12",

@@ -7,8 +7,11 @@ import java.util.function.BooleanSupplier;
 
 /** Times one contender, from its slot becoming active to the last change being in its target. */
 record Turn(Server server, Contender contender, Workload workload, Cleanup cleanup) {
-  private static final long POLL_MILLIS = 10;
+  /** Looking costs the server time that the contender would have had. */
+  private static final long POLL_MILLIS = 25;
+
   private static final Duration HEALTH_CHECK_INTERVAL = Duration.ofMillis(500);
+  private static final long START_POLL_MILLIS = 5;
   private static final Duration SLOT_LIMIT = Duration.ofMinutes(2);
 
   /** Returns only when the contender has stopped and the server has stopped decoding for it. */
@@ -16,7 +19,7 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
     server.checkpoint();
     try (var session = server.connect(contender.targetDatabase())) {
       var measurement = measure(session, backlog);
-      if (!poll(() -> !isSlotActive(session), SLOT_LIMIT)) {
+      if (!poll(() -> !isSlotActive(session), SLOT_LIMIT, POLL_MILLIS)) {
         throw new BenchmarkException("the slot " + contender.slotPrefix() + " is still in use");
       }
       return measurement;
@@ -27,7 +30,7 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
       throws IOException, InterruptedException {
     try (var ignored = cleanup.scope()) {
       var running = cleanup.open(contender::start);
-      await(running, "open its slot", SLOT_LIMIT, () -> isSlotActive(session));
+      await(running, "open its slot", SLOT_LIMIT, START_POLL_MILLIS, () -> isSlotActive(session));
       long start = System.nanoTime();
       awaitLast(session, contender, running, backlog);
       double seconds = (System.nanoTime() - start) / 1e9;
@@ -47,6 +50,7 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
         running,
         "drain the backlog",
         backlog.timeLimit(),
+        POLL_MILLIS,
         () -> session.test(lookUp, backlog.lastId()));
   }
 
@@ -57,10 +61,14 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
   }
 
   private static void await(
-      Contender.Running running, String goal, Duration limit, BooleanSupplier reached)
+      Contender.Running running,
+      String goal,
+      Duration limit,
+      long millisApart,
+      BooleanSupplier reached)
       throws IOException, InterruptedException {
     long start = System.nanoTime();
-    while (!poll(reached, HEALTH_CHECK_INTERVAL)) {
+    while (!poll(reached, HEALTH_CHECK_INTERVAL, millisApart)) {
       running.requireAlive();
       if (System.nanoTime() - start > limit.toNanos()) {
         throw running.failure("did not %s in %d s".formatted(goal, limit.toSeconds()));
@@ -68,14 +76,14 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
     }
   }
 
-  private static boolean poll(BooleanSupplier condition, Duration limit)
+  private static boolean poll(BooleanSupplier condition, Duration limit, long millisApart)
       throws InterruptedException {
     long start = System.nanoTime();
     while (System.nanoTime() - start < limit.toNanos()) {
       if (condition.getAsBoolean()) {
         return true;
       }
-      Thread.sleep(POLL_MILLIS);
+      Thread.sleep(millisApart);
     }
     return false;
   }

@@ -83,7 +83,22 @@ class ActivityTest {
       db.execute("delete from cdc_internal.activity; delete from cdc_internal.activity_mark");
       assertThat(List.of(results(owner, end), results(reader, end))).isEqualTo(summarized);
 
+      // Cleanup takes a part of an hour, of a minute and of a second.
       Activity.summarize(owner);
+      for (int kept : List.of(1003, 650)) {
+        db.execute(
+            "delete from cdc_internal.transactions where start_lsn <= (select start_lsn from cdc.transactions offset %s limit 1)"
+                .formatted(kept));
+        for (var span : List.of(Duration.ofHours(2), Duration.ofDays(6))) {
+          assertThat(
+                  Activity.between(owner, Instance.all(owner), end.minus(span), end)
+                      .steps()
+                      .stream()
+                      .mapToLong(step -> step.inserts() + step.updates() + step.deletes())
+                      .sum())
+              .isEqualTo(owner.number("select sum(row_count) from cdc.transactions"));
+        }
+      }
       db.execute(
           "delete from cdc_internal.transactions where commit_time < current_setting('test.hour')::timestamptz");
       Activity.summarize(owner);

@@ -109,15 +109,32 @@ language sql stable as $$
   order by period desc, block desc
 $$;
 
--- Each transaction after the mark, once for each instance that it changed and the caller may read.
+-- The start of the first period of that grain from which cleanup cannot have taken anything.
+create or replace function cdc_internal.first_whole_period(grain integer) returns timestamptz
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select date_bin(grain * interval '1 second', min(commit_time) - interval '1 microsecond', 'epoch') + grain * interval '1 second'
+  from cdc_internal.commits
+$$;
+
+-- Each transaction for which the summary cannot answer, once for each instance that it changed and
+-- the caller may read: those after the mark, and those of the oldest second.
 create or replace view cdc_internal.recent_activity with (security_barrier) as
 select start_lsn, commit_time, counts[entry]::integer as instance_id,
        counts[entry + 1] as inserts, counts[entry + 2] as updates, counts[entry + 3] as deletes
-from cdc_internal.transactions
+from (
+  select start_lsn, commit_time, counts
+  from cdc_internal.transactions
+  where start_lsn > (select coalesce((select lsn from cdc_internal.activity_mark), ''))
+    and start_lsn <= '\xffffffffffffffffffff'
+  union all
+  select start_lsn, commit_time, counts
+  from cdc_internal.transactions
+  where commit_time between (select cdc_internal.first_whole_period(1) - interval '1 second')
+                        and (select cdc_internal.first_whole_period(1))
+    and start_lsn <= (select lsn from cdc_internal.activity_mark)
+) unsummarized
 cross join generate_series(1, cardinality(counts), 4) entry
-where start_lsn > (select coalesce((select lsn from cdc_internal.activity_mark), ''))
-  and start_lsn <= '\xffffffffffffffffffff'
-  and counts[entry] = any((select array_agg(instance_id) from cdc_internal.instances where cdc_internal.is_reader(instance_id))::integer[]);
+where counts[entry] = any((select array_agg(instance_id) from cdc_internal.instances where cdc_internal.is_reader(instance_id))::integer[]);
 
 -- The rows changed in each step of (after, up_to], and the transaction that changed the most in
 -- one table. The bounds must be multiples of the step, counted from 1970.
@@ -130,9 +147,20 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
          (array_agg(largest_lsn order by largest desc))[1]
   from (
     select period, inserts, updates, deletes, largest, largest_lsn
-    from cdc_internal.visible_activity
-    where grain = case when step_seconds % 3600 = 0 then 3600 when step_seconds % 60 = 0 then 60 else 1 end
-      and period >= after and period < up_to and instance_id = any(targets)
+    -- The longest grain that fits, and shorter ones for the oldest period, which may be partly gone.
+    from (
+      select length, greatest(after, cdc_internal.first_whole_period(length)),
+             least(up_to, case when step_seconds % longer = 0 then cdc_internal.first_whole_period(longer) end)
+      from (values (1, 60), (60, 3600), (3600, null)) grains(length, longer)
+      where step_seconds % length = 0
+      offset 0
+    ) stretches(length, earliest, ending)
+    cross join lateral (
+      select *
+      from cdc_internal.visible_activity
+      where grain = length and period >= earliest and period < ending and instance_id = any(targets)
+      offset 0
+    ) whole
     union all
     select commit_time - interval '1 microsecond', inserts, updates, deletes, inserts + updates + deletes, start_lsn
     from cdc_internal.recent_activity

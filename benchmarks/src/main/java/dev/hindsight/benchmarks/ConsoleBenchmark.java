@@ -5,10 +5,12 @@ import dev.hindsight.database.Session;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -22,7 +24,7 @@ final class ConsoleBenchmark implements Callable<Integer> {
   private static final String DATABASE = "console";
   private static final int LIMIT_MILLIS = 300;
   private static final int SAMPLES = 7;
-  private static final String ROW = "%-44s  %8s  %8s  %10s%n";
+  private static final String ROW = "%-44s  %8s  %8s  %8s  %8s%n";
 
   /** A page, and a text that shows it to be right. One that is long work is timed once. */
   private record Page(String title, String address, String expected, int samples) {
@@ -74,21 +76,31 @@ final class ConsoleBenchmark implements Callable<Integer> {
           Report.number((double) session.number("select count(*) from cdc.transactions")),
           Report.number(large));
       System.out.printf(
-          "In ms, over %s requests, the first included. Long work answers with its progress.%n%n",
+          "In ms, over %s requests, the first included. The first answer may be a progress page.%n%n",
           SAMPLES);
-      System.out.printf(ROW, "", "median", "slowest", "complete");
+      System.out.printf("%-44s  %18s  %18s%n", "", "first answer", "complete page");
+      System.out.printf(ROW, "", "median", "slowest", "median", "slowest");
       double slowest = 0;
+      var late = new ArrayList<String>();
       for (var page : pages(session, large)) {
-        slowest = Math.max(slowest, time(client, page));
+        var worst = time(client, page);
+        slowest = Math.max(slowest, worst.answer());
+        if (worst.complete() >= LIMIT_MILLIS) {
+          late.add(page.title());
+        }
       }
       System.out.printf(
-          "%nThe slowest answer took %.0f ms, which is %s %s.%n",
+          "%nThe slowest first answer took %.0f ms, which is %s %s.%n",
           slowest, slowest < LIMIT_MILLIS ? "under" : "NOT under", LIMIT_MILLIS);
+      System.out.printf(
+          "Not always complete in %s ms: %s.%n",
+          LIMIT_MILLIS, late.isEmpty() ? "none" : String.join("; ", late));
     }
     return 0;
   }
 
-  private void fill(Server server, History history, int large) throws IOException {
+  private void fill(Server server, History history, int large)
+      throws IOException, InterruptedException {
     var session = history.session();
     int half = (changes - large) / transactionRows / 2;
     server.load(DATABASE, "console.sql");
@@ -96,12 +108,21 @@ final class ConsoleBenchmark implements Callable<Integer> {
     session.script("call sys.sp_cdc_enable_table('public', 'accounts')");
     session.script("insert into accounts values (1, 'the only one')");
     session.script("alter table accounts add note text");
-    session.execute("call write_small(?, ?)", half, transactionRows);
-    session.script(
-        "select cdc.set_context('script'); update events set note = 'spoiled' where id <= "
-            + large);
-    session.execute("call write_small(?, ?)", half, transactionRows);
+    var writing =
+        CompletableFuture.runAsync(
+            () -> {
+              session.execute("call write_small(?, ?)", half, transactionRows);
+              session.script(
+                  "select cdc.set_context('script'); update events set note = 'spoiled' where id <= "
+                      + large);
+              session.execute("call write_small(?, ?)", half, transactionRows);
+            });
     try (var job = new CaptureJob(history.database())) {
+      while (!writing.isDone()) {
+        job.catchUp();
+        Thread.sleep(1000);
+      }
+      writing.join();
       job.catchUp();
     }
     session.script("call backdate()");
@@ -166,8 +187,8 @@ final class ConsoleBenchmark implements Callable<Integer> {
             1));
   }
 
-  /** Returns its slowest answer. */
-  private static double time(ConsoleClient client, Page page)
+  /** Returns its slowest times. */
+  private static ConsoleClient.Timing time(ConsoleClient client, Page page)
       throws IOException, InterruptedException {
     var answers = new double[page.samples()];
     var complete = new double[page.samples()];
@@ -176,13 +197,17 @@ final class ConsoleBenchmark implements Callable<Integer> {
       answers[i] = timing.answer();
       complete[i] = timing.complete();
     }
-    double slowest = Arrays.stream(answers).max().orElseThrow();
+    var slowest =
+        new ConsoleClient.Timing(
+            Arrays.stream(answers).max().orElseThrow(),
+            Arrays.stream(complete).max().orElseThrow());
     System.out.printf(
         ROW,
         page.title() + (page.samples() == 1 ? " (once)" : ""),
         Report.number(Report.median(answers)),
-        Report.number(slowest),
-        Report.number(Report.median(complete)));
+        Report.number(slowest.answer()),
+        Report.number(Report.median(complete)),
+        Report.number(slowest.complete()));
     return slowest;
   }
 }

@@ -8,7 +8,7 @@
   <div class="split">
     <div>
       @if(plan == null)
-        <p class="note error" role="alert"><b>${Words.sentence(page.refusal().problem())}</b> ${page.refusal().hint()} The console has the same choices under “More options”.</p>
+        <p class="note error" role="alert"><b>${Words.sentence(page.refusal().problem())}</b> ${Words.advice(page.refusal().hint())}</p>
       @else
         @template.part.notes(lines = plan.warnings())
         @if(plan.isBlocked())

@@ -117,7 +117,10 @@ class PagesTest {
 
     assertThat(visitor.page(undo))
         .contains("role=\"alert\"", "note", "name=\"missing\"")
-        .doesNotContain("ticket");
+        .doesNotContain("ticket", "--set", "NULL, DEFAULT");
+    assertThat(visitor.get(where(undo.with("table", "item"), "id", "eq", "one")).body())
+        .contains("test the filters", "without quotes")
+        .doesNotContain("--where");
     visitor.post(visitor.confirmation(undo.with("missing", "note").with("fill", "it's lost")));
     assertThat(db.value("select name || ' ' || note from item")).isEqualTo("lamp it's lost");
   }

@@ -129,7 +129,8 @@ final class Loader {
   }
 
   private void addOthers(Sheet sheet) {
-    long few = 4 * loaded + 1000;
+    // A lookup by key costs about as much as reading this many changes in a row.
+    long few = 32 * loaded + 1000;
     long others =
         scratch.session.number(
             "select count(*) from (select from %s where %s limit %s) others"

@@ -57,8 +57,8 @@ record Breaks(Settings settings, Instance instance) {
   }
 
   /**
-   * Whether a snapshot has to follow. An erasure is a break if it inserts a row again from an image
-   * that is older than another break, so it is as bad as the worst one before it.
+   * Whether a snapshot has to follow. An erasure is a break if a row's last change is older than
+   * another break, so it is as bad as the worst one before it.
    */
   private boolean pass(Session session, Lsn lsn) {
     var found =

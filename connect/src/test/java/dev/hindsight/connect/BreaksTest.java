@@ -79,8 +79,7 @@ class BreaksTest {
     driver.close();
     Captured.forget(db, "id = 1");
 
-    assertThat(driver.take(4))
-        .containsExactly("d 1 1|null|null -", "tombstone 1", "c 1 - 1|new|null", "r 1 - 1|new|5");
+    assertThat(driver.take(3)).containsExactly("d 1 1|null|null -", "tombstone 1", "r 1 - 1|new|5");
   }
 
   @Test

@@ -211,15 +211,16 @@ end $$;
 create or replace function cdc_internal.warn_of_unread(target integer, before bytea) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
+  instance cdc_internal.visible_instances;
   reader record;
 begin
+  select * into instance from cdc_internal.visible_instances where instance_id = target;
   for reader in
-    select consumer, source_table
+    select consumer
     from cdc.consumers
-    join cdc_internal.visible_instances on name = capture_instance
-    where instance_id = target and not has_fallen_behind and last_lsn < cdc_internal.last_change(target, before)
+    where capture_instance = instance.name and not has_fallen_behind and last_lsn < cdc_internal.last_change(target, before)
   loop
-    raise warning 'this discards changes to % that the consumer % has not read', reader.source_table, reader.consumer
+    raise warning 'this discards changes to % that the consumer % has not read', instance.source_table, reader.consumer
       using hint = 'It will get an error, and have to reload the table.';
   end loop;
 end $$;

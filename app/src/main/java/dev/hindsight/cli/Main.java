@@ -13,6 +13,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.FileSystemException;
 import java.time.Clock;
 import java.time.ZoneId;
+import java.util.List;
 import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -50,34 +51,47 @@ public final class Main {
 
   static int run(Terminal terminal, String... arguments) {
     var root = new CommandLine(new Main());
-    return root.addSubcommand(new DemoCommand(terminal))
-        .addSubcommand(new InstallCommand(terminal))
-        .addSubcommand(new EnableCommand(terminal))
-        .addSubcommand(new RunCommand(terminal))
-        .addSubcommand(new StatusCommand(terminal))
-        .addSubcommand(new DoctorCommand(terminal))
-        .addSubcommand(new LogCommand(terminal))
-        .addSubcommand(new ChangesCommand(terminal))
-        .addSubcommand(new HistoryCommand(terminal))
-        .addSubcommand(new AsOfCommand(terminal))
-        .addSubcommand(new UndoCommand(terminal))
-        .addSubcommand(new RewindCommand(terminal))
-        .addSubcommand(new RedoCommand(terminal))
-        .addSubcommand(new SyncCommand(terminal))
-        .addSubcommand(new PauseCommand(terminal))
-        .addSubcommand(new ResumeCommand(terminal))
-        .addSubcommand(new ForgetCommand(terminal))
-        .addSubcommand(new DropConsumerCommand(terminal))
-        .addSubcommand(new DisableCommand(terminal))
-        .addSubcommand(new UninstallCommand(terminal))
-        .addSubcommand(new CompletionCommand(terminal, root))
-        .setExpandAtFiles(false)
+    List<Object> all =
+        List.of(
+            new DemoCommand(terminal),
+            new InstallCommand(terminal),
+            new EnableCommand(terminal),
+            new RunCommand(terminal),
+            new StatusCommand(terminal),
+            new DoctorCommand(terminal),
+            new LogCommand(terminal),
+            new ChangesCommand(terminal),
+            new HistoryCommand(terminal),
+            new AsOfCommand(terminal),
+            new UndoCommand(terminal),
+            new RewindCommand(terminal),
+            new RedoCommand(terminal),
+            new SyncCommand(terminal),
+            new PauseCommand(terminal),
+            new ResumeCommand(terminal),
+            new ForgetCommand(terminal),
+            new DropConsumerCommand(terminal),
+            new DisableCommand(terminal),
+            new UninstallCommand(terminal),
+            new CompletionCommand(terminal, root));
+    // Reading the options of every command would slow a short one noticeably.
+    var named =
+        all.stream()
+            .filter(command -> arguments.length > 0 && arguments[0].equals(nameOf(command)))
+            .filter(command -> !(command instanceof CompletionCommand))
+            .toList();
+    (named.isEmpty() ? all : named).forEach(root::addSubcommand);
+    return root.setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setOut(new PrintWriter(terminal.out()))
         .setErr(terminal.err())
         .setParameterExceptionHandler((e, typed) -> badUsage(terminal, e))
         .setExecutionExceptionHandler((e, command, parsed) -> failed(terminal, e))
         .execute(arguments);
+  }
+
+  private static String nameOf(Object command) {
+    return Objects.requireNonNull(command.getClass().getAnnotation(Command.class)).name();
   }
 
   private static int badUsage(Terminal terminal, ParameterException failure) {

@@ -135,7 +135,7 @@ final class Loader {
         scratch.session.number(
             "select count(*) from (select from %s where %s limit %s) others"
                 .formatted(changeTable, commits.omits(LSN), few));
-    if (others == 0) {
+    if (others == 0 || (others < few && areAllInserts(sheet))) {
       return;
     }
     boolean usesIndex = others == few && hasKeyIndex();
@@ -176,6 +176,15 @@ final class Loader {
     if (loaded > 2 * sheet.table.rows()) {
       sheet.analyze();
     }
+  }
+
+  /** Where nothing but inserts happened, no two changes have the same key. */
+  private boolean areAllInserts(Sheet sheet) {
+    return !source.isKeyless()
+        && sheet.totals().all() == sheet.totals().of(Action.DELETE)
+        && !scratch.exists(
+            "select from %s where %s and \"__$operation\" <> 2"
+                .formatted(changeTable, commits.omits(LSN)));
   }
 
   /** Whether a lookup by key gets through the change table's view to its index. */

@@ -42,7 +42,9 @@ begin
     perform cdc_internal.require_started(instance_name, low);
   end if;
   high := sys.fn_cdc_get_max_lsn();
-  valid := format('The valid range is %s to %s.', cdc_internal.lsn_text(low), cdc_internal.lsn_text(high));
+  if (low <= from_lsn and from_lsn <= to_lsn and to_lsn <= high) is not true then
+    valid := format('The valid range is %s to %s.', cdc_internal.lsn_text(low), cdc_internal.lsn_text(high));
+  end if;
 
   if not coalesce(cdc_internal.keyword(row_filter) = any(filters), false) then
     perform cdc_internal.fail(

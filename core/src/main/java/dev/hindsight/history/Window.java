@@ -100,7 +100,7 @@ public record Window(Lsn first, Lsn last) {
         SqlState.RANGE_TOO_LOW,
         "the history of %s starts later, at %s"
             .formatted(instance.source(), start.orElse(first.toString())),
-        "Give a later moment, or none to read all that there is.");
+        "Give a later moment. To list all changes, give none.");
   }
 
   public static Lsn next(Session session, Lsn lsn) {

@@ -46,8 +46,9 @@ public final class CaptureJob implements AutoCloseable {
     while (!stop.isRaised()) {
       try (var session = JobSessions.ordinary(database, HOST)) {
         hasConnected = true;
-        requireReady(session);
-        serve(session);
+        if (awaitReady(session)) {
+          serve(session);
+        }
       } catch (HindsightException e) {
         if (!hasConnected || !(Retries.isTransient(e) || Retries.isIntended(e))) {
           throw recorded(e);
@@ -55,6 +56,22 @@ public final class CaptureJob implements AutoCloseable {
         stop.pause(retries.failed(e, inScan));
       }
     }
+  }
+
+  /** Stays connected through a pause, so that it counts as running. False if it is closed first. */
+  private boolean awaitReady(Session session) {
+    while (!stop.isRaised()) {
+      try {
+        requireReady(session);
+        return true;
+      } catch (HindsightException e) {
+        if (!e.is(SqlState.PAUSED)) {
+          throw e;
+        }
+        stop.pause(retries.failed(e, inScan));
+      }
+    }
+    return false;
   }
 
   private void serve(Session session) {

@@ -39,7 +39,7 @@ final class PasswordFile {
     } catch (IOException e) {
       throw invalid(
           "cannot read the passfile %s (%s)".formatted(file, e.getClass().getSimpleName()),
-          "Check its name, and that this user may read it.");
+          "Check its name, that this user may read it, and that it is in UTF-8.");
     }
   }
 

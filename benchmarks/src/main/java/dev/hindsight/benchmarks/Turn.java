@@ -43,9 +43,10 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
   static void awaitLast(
       Session session, Contender contender, Contender.Running running, Backlog backlog)
       throws IOException, InterruptedException {
-    // A plan made while the target is empty would scan it at every poll once it is full.
+    // A plan made while the target is empty would scan it at every poll once it is full. So
+    // would EXISTS, which bets on an early match.
     session.execute("set enable_seqscan = off");
-    var lookUp = "select exists (select from %s where id = ?)".formatted(contender.target());
+    var lookUp = "select count(*) > 0 from %s where id = ?".formatted(contender.target());
     await(
         running,
         "drain the backlog",

@@ -2,6 +2,7 @@ package dev.hindsight.cli;
 
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.history.Moment;
+import dev.hindsight.undo.ChangeFilter;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Selection;
 import java.util.ArrayList;
@@ -18,9 +19,12 @@ import picocli.CommandLine.Parameters;
     footer = {
       "  hindsight undo --xid 2312740",
       "  hindsight undo orders --from '1h ago' --actor alice --on-conflict skip",
+      "  hindsight undo --from '1h ago' --column phone --when \"new.phone = ''\"",
       "  hindsight undo orders --xid 2312740 --where 'customer_id = 7' --apply"
     })
 final class UndoCommand extends ReversingCommand {
+  private static final String COMMA_OUTSIDE_QUOTES = ",(?=[^\"]*(?:\"[^\"]*\"[^\"]*)*$)";
+
   @Parameters(paramLabel = "TABLE", description = "Only changes to these. Default: to any.")
   private List<String> tables = new ArrayList<>();
 
@@ -50,6 +54,26 @@ final class UndoCommand extends ReversingCommand {
   private @Nullable String where;
 
   @Option(
+      names = "--column",
+      paramLabel = "C",
+      split = COMMA_OUTSIDE_QUOTES,
+      splitSynopsisLabel = ",",
+      description = "Only these columns of updates, each as COLUMN or TABLE.COLUMN.")
+  private List<String> columns = new ArrayList<>();
+
+  @Option(
+      names = "--only",
+      paramLabel = "KIND",
+      description = "Only this kind of change: insert, update or delete.")
+  private ChangeFilter.@Nullable Kind only;
+
+  @Option(
+      names = "--when",
+      paramLabel = "SQL",
+      description = "Only changes that meet this condition on old.* and new.*.")
+  private @Nullable String when;
+
+  @Option(
       names = "--actor",
       paramLabel = "A",
       description = "Only those of a claimed actor or a recorded user.")
@@ -69,7 +93,9 @@ final class UndoCommand extends ReversingCommand {
         from == null
             ? new Selection.Transactions(xids, lsns.stream().map(this::commit).toList())
             : new Selection.Between(pastMoment("--from", from), end(to));
-    var request = selecting(selection, tables, where);
+    DatabaseOption.refuseUrlsAmong(columns);
+    var request =
+        selecting(selection, tables, where).filtering(new ChangeFilter(columns, only, when));
     return actor == null ? request : request.by(actor);
   }
 

@@ -117,7 +117,7 @@ public record PreviewPage(
     return new Request(
         selection,
         tables.stream().map(Instance::source).distinct().toList(),
-        Filter.condition(visit.session, columns, query.filters()),
+        Filter.where(visit.session, columns, query.filters()),
         query.has("actor") ? query.text("actor") : null,
         query.has("mode") ? Query.choice(OnConflict.class, query.text("mode")) : OnConflict.ABORT,
         query.given("ignore").stream().map(String::strip).distinct().toList(),

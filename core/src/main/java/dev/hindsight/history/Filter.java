@@ -6,6 +6,8 @@ import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A condition on one column, for callers whose users must not write SQL. */
@@ -43,12 +45,43 @@ public record Filter(String column, Operator operator, String value) {
    */
   public static @Nullable String condition(
       Session session, List<Column> columns, List<Filter> filters) {
-    return filters.isEmpty()
-        ? null
-        : filters.stream().map(filter -> filter.sql(session, columns)).collect(joining(" and "));
+    return all(
+        filters.stream()
+            .map(
+                filter ->
+                    filter.sql(
+                        session,
+                        columns,
+                        filter.operator == Operator.CONTAINS
+                            ? Column::stored
+                            : Column::comparable)));
   }
 
-  private String sql(Session session, List<Column> columns) {
+  /** The same for the rows of an undo, which have the names and types that the table has now. */
+  public static @Nullable String where(
+      Session session, List<Column> columns, List<Filter> filters) {
+    return all(live(session, columns, filters, ""));
+  }
+
+  /** The same for the changes of an undo, with filters on the old row and on the new one. */
+  public static @Nullable String when(
+      Session session, List<Column> columns, List<Filter> onOld, List<Filter> onNew) {
+    return all(
+        Stream.concat(
+            live(session, columns, onOld, "old."), live(session, columns, onNew, "new.")));
+  }
+
+  private static Stream<String> live(
+      Session session, List<Column> columns, List<Filter> filters, String prefix) {
+    return filters.stream()
+        .map(filter -> filter.sql(session, columns, column -> prefix + column.source()));
+  }
+
+  private static @Nullable String all(Stream<String> conditions) {
+    return conditions.reduce((one, other) -> one + " and " + other).orElse(null);
+  }
+
+  private String sql(Session session, List<Column> columns, Function<Column, String> operand) {
     var found =
         columns.stream()
             .filter(each -> each.name().equals(column))
@@ -60,8 +93,6 @@ public record Filter(String column, Operator operator, String value) {
                         "there is no captured column named " + column,
                         "Choose one of: "
                             + columns.stream().map(Column::name).collect(joining(", "))));
-    return operator.pattern.formatted(
-        operator == Operator.CONTAINS ? found.stored() : found.comparable(),
-        session.literal(value));
+    return operator.pattern.formatted(operand.apply(found), session.literal(value));
   }
 }

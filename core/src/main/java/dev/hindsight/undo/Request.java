@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param actor only transactions of this claimed actor, user or role
  * @param ignored tables and columns that are neither compared nor written
  * @param supplied for a column, the caller's own SQL for old values that history does not have
+ * @param changes which changes of the picked rows to undo
  */
 public record Request(
     Selection selection,
@@ -30,13 +31,26 @@ public record Request(
     @Nullable String actor,
     OnConflict onConflict,
     List<String> ignored,
-    Map<String, String> supplied) {
+    Map<String, String> supplied,
+    ChangeFilter changes) {
 
   public Request {
     where = where == null ? null : Condition.tidy(where);
     tables = List.copyOf(tables);
     ignored = List.copyOf(ignored);
     supplied = Collections.unmodifiableMap(new TreeMap<>(supplied));
+  }
+
+  /** A request for every change of the picked rows. */
+  public Request(
+      Selection selection,
+      List<String> tables,
+      @Nullable String where,
+      @Nullable String actor,
+      OnConflict onConflict,
+      List<String> ignored,
+      Map<String, String> supplied) {
+    this(selection, tables, where, actor, onConflict, ignored, supplied, ChangeFilter.NONE);
   }
 
   /**
@@ -48,30 +62,50 @@ public record Request(
   }
 
   public Request where(String condition) {
-    return new Request(selection, tables, condition, actor, onConflict, ignored, supplied);
+    return new Request(selection, tables, condition, actor, onConflict, ignored, supplied, changes);
+  }
+
+  /** Undoes only these columns of updates, and no insert or delete. */
+  public Request columns(String... names) {
+    var all = Stream.concat(changes.columns().stream(), Stream.of(names)).toList();
+    return filtering(new ChangeFilter(all, changes.only(), changes.when()));
+  }
+
+  /** Undoes only this kind of change. */
+  public Request only(ChangeFilter.Kind kind) {
+    return filtering(new ChangeFilter(changes.columns(), kind, changes.when()));
+  }
+
+  /** Undoes only the changes that meet this SQL condition on {@code old.*} and {@code new.*}. */
+  public Request when(String condition) {
+    return filtering(new ChangeFilter(changes.columns(), changes.only(), condition));
+  }
+
+  public Request filtering(ChangeFilter filter) {
+    return new Request(selection, tables, where, actor, onConflict, ignored, supplied, filter);
   }
 
   public Request by(String who) {
-    return new Request(selection, tables, where, who, onConflict, ignored, supplied);
+    return new Request(selection, tables, where, who, onConflict, ignored, supplied, changes);
   }
 
   public Request onConflict(OnConflict mode) {
-    return new Request(selection, tables, where, actor, mode, ignored, supplied);
+    return new Request(selection, tables, where, actor, mode, ignored, supplied, changes);
   }
 
   public Request ignoring(String... names) {
     var all = Stream.concat(ignored.stream(), Stream.of(names)).toList();
-    return new Request(selection, tables, where, actor, onConflict, all, supplied);
+    return new Request(selection, tables, where, actor, onConflict, all, supplied, changes);
   }
 
   public Request supplying(String column, String sql) {
     var all = new HashMap<>(supplied);
     all.put(column, sql);
-    return new Request(selection, tables, where, actor, onConflict, ignored, all);
+    return new Request(selection, tables, where, actor, onConflict, ignored, all, changes);
   }
 
   public Request selecting(Selection other) {
-    return new Request(other, tables, where, actor, onConflict, ignored, supplied);
+    return new Request(other, tables, where, actor, onConflict, ignored, supplied, changes);
   }
 
   /** The arguments of the command that asks for the same, quoted for a shell. */
@@ -81,6 +115,7 @@ public record Request(
     if (where != null) {
       words.addAll(List.of("--where", where));
     }
+    words.addAll(changes.words());
     if (actor != null) {
       words.addAll(List.of("--actor", actor));
     }

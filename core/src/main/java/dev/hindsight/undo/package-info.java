@@ -8,7 +8,8 @@
  *   <li>A <em>cell</em> is one column of one row. Whether the row exists counts as one more cell.
  *   <li>An <em>image</em> is a row's values before a change, or after it.
  *   <li>A change is <em>selected</em> if the request names its transaction, and <em>picked</em> if
- *       it is to be undone. A condition on rows can leave selected changes unpicked.
+ *       it is to be undone. A condition on rows or a filter on changes can leave selected changes
+ *       unpicked.
  *   <li>A row's <em>identity</em> is its key or, without one, all its captured values.
  *   <li>A row's {@code leaf} and {@code place} are its {@code tableoid} and {@code ctid}.
  *   <li>A string called {@code rows} is an SQL condition that chooses rows of a temporary table.
@@ -16,6 +17,7 @@
  */
 @Internal(
     except = {
+      ChangeFilter.class,
       ConflictException.class,
       OnConflict.class,
       Outcome.class,

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.oracle.Migrations.Migration;
 import dev.hindsight.testing.Client;
+import dev.hindsight.testing.TestDatabase;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
@@ -42,7 +43,7 @@ final class Application {
       int number, String sql, long end, Map<Table, Map<String, String>> ids, Migration migration) {}
 
   /** Creates the tables and fills them, and only then has them enabled. */
-  Application(Client db, Schema schema, Dice dice, Script script, Runnable enable) {
+  Application(TestDatabase db, Schema schema, Dice dice, Script script, Runnable enable) {
     this.db = db;
     this.schema = schema;
     this.dice = dice;

@@ -1,12 +1,17 @@
 package dev.hindsight.oracle;
 
-import dev.hindsight.testing.Client;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.hindsight.database.Database;
+import dev.hindsight.database.Session;
+import dev.hindsight.testing.TestDatabase;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.postgresql.replication.PGReplicationStream;
 
 /**
  * Asks PostgreSQL what happened, through a {@code test_decoding} slot of its own. So the model sees
@@ -16,12 +21,11 @@ import java.util.regex.Pattern;
 final class Witness {
   /** A partition is named for its table, then an underscore and a number. */
   private static final Pattern LINE =
-      Pattern.compile(
-          "(\\d+)\\|(\\d+)\\|table public\\.([a-z]+)[_\\d]*: (INSERT|UPDATE|DELETE): (.*)");
+      Pattern.compile("table public\\.([a-z]+)[_\\d]*: (INSERT|UPDATE|DELETE): (.*)");
 
   /** Of one table, with all its partitions. */
   private static final Pattern TRUNCATE =
-      Pattern.compile("(\\d+)\\|(\\d+)\\|table public\\.([a-z]+)[^:]*: TRUNCATE: .*");
+      Pattern.compile("table public\\.([a-z]+)[^:]*: TRUNCATE: .*");
 
   private static final Pattern VALUE = Pattern.compile("(\\w+)\\[[^]]+]:(?:'([^']*)'|(\\S+))");
 
@@ -36,11 +40,34 @@ final class Witness {
       Map<String, String> before,
       Map<String, String> after) {}
 
-  private final Client db;
+  private static final String SLOT = "witness";
 
-  Witness(Client db) {
+  private final TestDatabase db;
+  private final Session replication;
+
+  /** Asking through SQL instead would decode the log from an old point again at every call. */
+  private final PGReplicationStream stream;
+
+  Witness(TestDatabase db) {
     this.db = db;
-    db.execute("select pg_create_logical_replication_slot('witness', 'test_decoding')");
+    db.execute("select pg_create_logical_replication_slot('%s', 'test_decoding')".formatted(SLOT));
+    replication =
+        db.closeLater(
+            Database.of(db.url())
+                .openAsIs(
+                    Map.of(
+                        "replication", "database",
+                        "preferQueryMode", "simple",
+                        "options", "-c wal_sender_timeout=0")));
+    stream =
+        replication.driver(
+            driver ->
+                driver
+                    .getReplicationAPI()
+                    .replicationStream()
+                    .logical()
+                    .withSlotName(SLOT)
+                    .start());
   }
 
   /** Every event so far lies before this, and no later one does. */
@@ -50,39 +77,39 @@ final class Witness {
 
   /** The events that were committed since the last call. */
   List<Event> events() {
+    db.execute("select pg_logical_emit_message(true, '%s', '')".formatted(SLOT));
     var events = new ArrayList<Event>();
-    for (var line :
-        db.rows(
-            """
-            select lsn - '0/0', xid, data
-            from pg_logical_slot_get_changes('witness', null, null)
-            where data like 'table public.%'
-            """)) {
-      var truncate = TRUNCATE.matcher(line);
-      if (truncate.matches()) {
-        events.add(
-            new Event(
-                Long.parseLong(truncate.group(1)),
-                Long.parseLong(truncate.group(2)),
-                truncate.group(3),
-                null,
-                null));
-        continue;
+    long xid = 0;
+    for (var line = next(); !line.contains("prefix: " + SLOT); line = next()) {
+      if (line.startsWith("BEGIN ")) {
+        xid = Long.parseLong(line.substring("BEGIN ".length()));
+      } else if (line.startsWith("table public.")) {
+        events.add(event(stream.getLastReceiveLSN().asLong(), xid, line));
       }
-      var found = LINE.matcher(line);
-      if (!found.matches()) {
-        throw new IllegalStateException("cannot read " + line);
-      }
-      var images = found.group(5).split("new-tuple:", -1);
-      events.add(
-          new Event(
-              Long.parseLong(found.group(1)),
-              Long.parseLong(found.group(2)),
-              found.group(3),
-              found.group(4).equals("INSERT") ? null : values(images[0]),
-              found.group(4).equals("DELETE") ? null : values(images[images.length - 1])));
     }
     return events;
+  }
+
+  private String next() {
+    return UTF_8.decode(replication.driver(driver -> stream.read())).toString();
+  }
+
+  private static Event event(long position, long xid, String line) {
+    var truncate = TRUNCATE.matcher(line);
+    if (truncate.matches()) {
+      return new Event(position, xid, truncate.group(1), null, null);
+    }
+    var found = LINE.matcher(line);
+    if (!found.matches()) {
+      throw new IllegalStateException("cannot read " + line);
+    }
+    var images = found.group(3).split("new-tuple:", -1);
+    return new Event(
+        position,
+        xid,
+        found.group(1),
+        found.group(2).equals("INSERT") ? null : values(images[0]),
+        found.group(2).equals("DELETE") ? null : values(images[images.length - 1]));
   }
 
   private static Map<String, String> values(String image) {

@@ -30,6 +30,7 @@ import dev.hindsight.history.Window;
 import dev.hindsight.undo.ConflictException;
 import dev.hindsight.undo.Outcome;
 import dev.hindsight.undo.Plan;
+import dev.hindsight.undo.Receipt;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Undo;
 import java.time.Clock;
@@ -42,6 +43,7 @@ import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -406,6 +408,20 @@ public final class Hindsight implements AutoCloseable {
   /** The same, for a caller that has kept only the previewed plan's {@link Plan#hash}. */
   public Outcome apply(Request request, String hash) {
     return with(session -> undo(session).apply(request, hash));
+  }
+
+  /**
+   * The same, unless the user has applied it under the receipt's key. Returns the one answer.
+   *
+   * @param request is not made for a repetition, as the undo may have dropped what it names
+   */
+  @Internal
+  public String applyOnce(Supplier<Request> request, String hash, Receipt receipt) {
+    return with(
+        session ->
+            receipt
+                .find(session)
+                .orElseGet(() -> undo(session).applyOnce(request.get(), hash, receipt)));
   }
 
   /** What {@link #forget} would erase now. It changes nothing. */

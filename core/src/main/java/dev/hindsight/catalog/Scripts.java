@@ -78,6 +78,7 @@ final class Scripts {
           "bin/column_returns",
           "undo/journal",
           "undo/live_tables",
+          "undo/receipts",
           "undo/triggers",
           "read/consumers",
           "read/row_links",

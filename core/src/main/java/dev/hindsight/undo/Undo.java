@@ -110,45 +110,60 @@ public final class Undo {
   public Outcome apply(Request request, @Nullable String hash) {
     return attempt(
         request,
-        (workspace, range, isContested) -> {
-          var structure = Structure.prepare(workspace, request, range, true, catchUp);
-          var planner = new Planner(workspace, request, range, structure, true, progress);
-          var draft = structure.checked(planner.plan());
-          if (isContested && !draft.conflicts().blocks(request.onConflict())) {
-            // Writers that keep getting in first have to wait for once.
-            draft.plan().all().forEach(planned -> Writer.lock(planned, "true", null));
-            catchUp.run();
-            draft = structure.checked(planner.plan());
-          }
-          var plan = unblocked(request, draft, structure, hash != null);
-          if (hash != null && !hash.strip().equalsIgnoreCase(plan.hash())) {
-            throw new HindsightException(
-                SqlState.PLAN_CHANGED,
-                "the plan is no longer the one that was previewed as " + hash,
-                "Nothing was changed. Preview it again.");
-          }
-          var applier = new Applier(workspace, draft, request.onConflict(), isContested, progress);
-          while (!plan.isEmpty()) {
-            var result = applier.apply().orElse(null);
-            if (result != null) {
-              structure.finish();
-              return new Outcome(
-                  JournalWriter.record(
-                      session, draft, structure.instances(), plan.command(), result.stamps()),
-                  plan,
-                  result.rewrites(),
-                  new Caveats(draft).lostColumns());
-            }
-            // What triggers showed may shrink a previewed plan, but never widen it.
-            if (hash == null && planner.takeIn(draft)) {
-              draft = structure.checked(planner.plan());
-              applier = new Applier(workspace, draft, request.onConflict(), isContested, progress);
-            }
-            draft.recheck().run();
-            plan = unblocked(request, draft, structure, hash != null);
-          }
-          return new Outcome(null, plan, List.of(), List.of());
-        });
+        (workspace, range, isContested) -> apply(request, hash, workspace, range, isContested));
+  }
+
+  /** The same, unless the user has applied it under the receipt's key. Returns the one answer. */
+  public String applyOnce(Request request, String hash, Receipt receipt) {
+    return attempt(
+        request,
+        (workspace, range, isContested) ->
+            receipt.issue(session, () -> apply(request, hash, workspace, range, isContested)));
+  }
+
+  private Outcome apply(
+      Request request,
+      @Nullable String hash,
+      Workspace workspace,
+      CommitRange range,
+      boolean isContested) {
+    var structure = Structure.prepare(workspace, request, range, true, catchUp);
+    var planner = new Planner(workspace, request, range, structure, true, progress);
+    var draft = structure.checked(planner.plan());
+    if (isContested && !draft.conflicts().blocks(request.onConflict())) {
+      // Writers that keep getting in first have to wait for once.
+      draft.plan().all().forEach(planned -> Writer.lock(planned, "true", null));
+      catchUp.run();
+      draft = structure.checked(planner.plan());
+    }
+    var plan = unblocked(request, draft, structure, hash != null);
+    if (hash != null && !hash.strip().equalsIgnoreCase(plan.hash())) {
+      throw new HindsightException(
+          SqlState.PLAN_CHANGED,
+          "the plan is no longer the one that was previewed as " + hash,
+          "Nothing was changed. Preview it again.");
+    }
+    var applier = new Applier(workspace, draft, request.onConflict(), isContested, progress);
+    while (!plan.isEmpty()) {
+      var result = applier.apply().orElse(null);
+      if (result != null) {
+        structure.finish();
+        return new Outcome(
+            JournalWriter.record(
+                session, draft, structure.instances(), plan.command(), result.stamps()),
+            plan,
+            result.rewrites(),
+            new Caveats(draft).lostColumns());
+      }
+      // What triggers showed may shrink a previewed plan, but never widen it.
+      if (hash == null && planner.takeIn(draft)) {
+        draft = structure.checked(planner.plan());
+        applier = new Applier(workspace, draft, request.onConflict(), isContested, progress);
+      }
+      draft.recheck().run();
+      plan = unblocked(request, draft, structure, hash != null);
+    }
+    return new Outcome(null, plan, List.of(), List.of());
   }
 
   private Plan unblocked(Request request, Draft draft, Structure structure, boolean wantsHash) {

@@ -469,3 +469,9 @@ alter table cdc_internal.breaks add readers name[];
 create index breaks_with_readers on cdc_internal.breaks (instance_id) where readers is not null;
 
 drop function if exists cdc_internal.plan_enabling, cdc_internal.free_name;
+
+-- The answer to an apply that may be sent again, and the key by which its user asks for it.
+alter table cdc_internal.undos
+  add receipt_key text check (length(receipt_key) <= 100),
+  add receipt text check (octet_length(receipt) <= 4000000);
+create unique index undos_by_receipt on cdc_internal.undos (db_user, receipt_key) where receipt_key is not null;

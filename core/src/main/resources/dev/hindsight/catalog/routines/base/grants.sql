@@ -57,6 +57,8 @@ grant execute on routine
   cdc_internal.find_consumer, cdc_internal.add_position, cdc_internal.consumed
 to public;
 
+grant execute on function cdc_internal.await_receipt, cdc_internal.keep_receipt to public;
+
 grant select on cdc_internal.rounds, cdc_internal.capture_orders to pg_database_owner, hindsight_service;
 
 grant execute on function

@@ -1,5 +1,6 @@
 package dev.hindsight.console;
 
+import dev.hindsight.access.Passwords;
 import dev.hindsight.database.Database;
 import java.net.URI;
 import java.time.Clock;
@@ -27,7 +28,8 @@ public final class Console implements AutoCloseable {
    */
   @SuppressWarnings("FutureReturnValueIgnored") // The chores end with their executor.
   public Console(Database database, Address address, @Nullable URI publicUrl, Clock clock) {
-    people = new People(database, clock);
+    var passwords = new Passwords(clock);
+    people = new People(database, passwords, clock);
     metrics = new Metrics(database);
     var guard = new Guard(publicUrl);
     var screen = new Screen();

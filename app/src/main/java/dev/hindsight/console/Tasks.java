@@ -1,5 +1,6 @@
 package dev.hindsight.console;
 
+import dev.hindsight.access.Login;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.SqlState;
 import java.time.Duration;
@@ -11,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One person's tasks. A page's is kept until it has been shown, and an action's for longer. */
 final class Tasks {
-  static final int MOST_RUNNING = 4;
   private static final int KEPT_ACTIONS = 100;
   private static final Duration ABANDONED = Duration.ofSeconds(10);
 
@@ -57,7 +57,7 @@ final class Tasks {
 
   /** The page that was asked for first gives way, since its visitor has most likely moved on. */
   private void makeRoom() {
-    if (all().filter(task -> !task.isDone()).count() < MOST_RUNNING) {
+    if (all().filter(task -> !task.isDone()).count() < Login.MOST_RUNNING) {
       return;
     }
     var oldest =
@@ -68,7 +68,7 @@ final class Tasks {
                 () ->
                     new HindsightException(
                         SqlState.LIMIT_EXCEEDED,
-                        "you have %s actions under way".formatted(MOST_RUNNING),
+                        "you have %s actions under way".formatted(Login.MOST_RUNNING),
                         "Try again when one has ended."));
     oldest.cancel();
   }

@@ -1,9 +1,7 @@
 package dev.hindsight.console;
 
-import dev.hindsight.Hindsight;
+import dev.hindsight.access.RoleSession;
 import dev.hindsight.catalog.Instance;
-import dev.hindsight.catalog.Lsn;
-import dev.hindsight.catalog.Table;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
@@ -11,7 +9,6 @@ import dev.hindsight.history.CommitTimes;
 import dev.hindsight.history.Lapse;
 import dev.hindsight.history.Moment;
 import java.time.Instant;
-import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -19,25 +16,23 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** All that a page has to work with: what was asked, and the rights of the person who asked. */
-final class Visit implements AutoCloseable {
+final class Visit extends RoleSession {
   final Person person;
   final Query query;
-  final Session session;
-  final Hindsight hindsight;
   final Consumer<String> progress;
 
-  /** What the server has warned of. */
-  final Set<String> warnings = new LinkedHashSet<>();
-
   private final Set<Instance> named = new LinkedHashSet<>();
-  private @Nullable List<Instance> instances;
 
   Visit(Person person, Query query, Consumer<String> progress) {
+    super(person, connect(person), progress);
     this.person = person;
     this.query = query;
     this.progress = progress;
+  }
+
+  private static Session connect(Person person) {
     try {
-      session = person.database.open().onWarning(warnings::add);
+      return person.database.open();
     } catch (HindsightException e) {
       throw new HindsightException(
           SqlState.CONNECTION_FAILURE,
@@ -45,28 +40,11 @@ final class Visit implements AutoCloseable {
           "If the server is up, sign out and in again: the role or its password may have changed.",
           e);
     }
-    hindsight = Hindsight.on(person.database, session, progress, progress);
   }
 
-  /** The instances that this person may read. */
-  List<Instance> instances() {
-    if (instances == null) {
-      instances =
-          Instance.readable(session).stream()
-              .sorted(Comparator.comparing(Instance::source))
-              .toList();
-    }
-    return instances;
-  }
-
-  /** An instance by its name, or by its table's as that is written in SQL. */
-  Instance instance(String name) {
-    var found =
-        instances().stream()
-            .filter(instance -> instance.name().equals(name))
-            .findFirst()
-            .orElseGet(() -> Instance.choose(session, Table.parse(session, name), null));
-    found.requireReadable(session);
+  @Override
+  public Instance instance(String name) {
+    var found = super.instance(name);
     named.add(found);
     return found;
   }
@@ -86,26 +64,11 @@ final class Visit implements AutoCloseable {
   }
 
   @Nullable Moment moment(String name) {
-    return query.has(name) ? Moment.parse(session, query.text(name), person.clock) : null;
+    return query.has(name) ? readMoment(query.text(name)) : null;
   }
 
   Moment pastMoment(String name) {
-    var moment = Moment.parse(session, query.text(name), person.clock);
-    if (moment.isFuture(person.clock)) {
-      throw Query.invalid(
-          "'%s' is in the future".formatted(query.text(name)),
-          "Times without a zone are in %s.".formatted(person.clock.getZone()));
-    }
-    return moment;
-  }
-
-  Lsn lsn(String typed) {
-    if (typed.strip().regionMatches(true, 0, "0x", 0, 2)
-        && Moment.parse(session, typed, person.clock) instanceof Moment.Commit commit) {
-      return commit.lsn();
-    }
-    throw Query.invalid(
-        "'%s' is not the LSN of a commit".formatted(typed), "That is 0x and twenty hex digits.");
+    return readPastMoment(query.text(name));
   }
 
   /** When the moment was, if history reaches back to it. */
@@ -115,17 +78,5 @@ final class Visit implements AutoCloseable {
 
   Instant now() {
     return CommitTimes.now(session);
-  }
-
-  /** Ends its work from another thread. */
-  void abandon() {
-    hindsight.close();
-    session.abandon();
-  }
-
-  @Override
-  public void close() {
-    hindsight.close();
-    session.close();
   }
 }

@@ -11,9 +11,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param hash names this plan and no other
  * @param command the arguments that ask for it again, with each moment as an LSN
+ * @param overreach what a cascade writes beyond the filter and the named tables; show it first
  * @param structure what it creates or drops, beside writing rows
  * @param isBlocked whether conflicts or missing rights keep it from being applied
  * @param conflictCount how many rows block it, or else are skipped or overwritten
+ * @param advice the ways past the conflicts, if they block it
  * @param derivedColumns if only these conflict, and they look like stamps or totals
  * @param triggers those that the writes will fire
  * @param ddl the migrations since, which stay
@@ -23,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public record Plan(
     String hash,
     String command,
+    List<Overreach> overreach,
     long transactionCount,
     List<Transaction> transactions,
     List<Step> structure,
@@ -30,11 +33,20 @@ public record Plan(
     boolean isBlocked,
     long conflictCount,
     List<Conflict> conflicts,
+    List<Advice> advice,
     List<String> derivedColumns,
     List<String> triggers,
     List<String> ddl,
     List<String> missingGrants,
     List<String> warnings) {
+
+  /**
+   * The rows of one table that are written only because a cascade undoes transactions whole.
+   *
+   * @param rows the first few
+   */
+  public record Overreach(
+      String table, long inserts, long updates, long deletes, List<String> rows) {}
 
   /** A committed transaction, in words, and whether it is an undo or a rewind. */
   public record Transaction(
@@ -74,6 +86,26 @@ public record Plan(
 
   /** A row that cannot simply be put back, and the transactions that made it so, if known. */
   public record Conflict(String table, String row, String reason, List<Transaction> causes) {}
+
+  Plan advising(List<Advice> other) {
+    return new Plan(
+        hash,
+        command,
+        overreach,
+        transactionCount,
+        transactions,
+        structure,
+        tables,
+        isBlocked,
+        conflictCount,
+        conflicts,
+        other,
+        derivedColumns,
+        triggers,
+        ddl,
+        missingGrants,
+        warnings);
+  }
 
   /** Whether earlier undos caused the conflicts, so that this may have been undone already. */
   public boolean conflictsWithUndos() {

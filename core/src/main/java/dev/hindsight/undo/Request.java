@@ -17,12 +17,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * What to put back, and how. Names are written as in SQL.
  *
- * @param tables none for all that the selected transactions changed
+ * @param tables with neither these nor schemas, all that the selected transactions changed
  * @param where the caller's own SQL condition; it picks a row if any of its images meets it
  * @param actor only transactions of this claimed actor, user or role
  * @param ignored tables and columns that are neither compared nor written
  * @param supplied for a column, the caller's own SQL for old values that history does not have
  * @param changes which changes of the picked rows to undo
+ * @param breadth what it takes in beyond the named tables
  */
 public record Request(
     Selection selection,
@@ -32,7 +33,22 @@ public record Request(
     OnConflict onConflict,
     List<String> ignored,
     Map<String, String> supplied,
-    ChangeFilter changes) {
+    ChangeFilter changes,
+    Breadth breadth) {
+
+  /**
+   * What a request takes in beyond the tables that it names.
+   *
+   * @param schemas each names all of its captured tables
+   * @param takesChildren whether the rows that refer or referred to the picked ones come along
+   */
+  public record Breadth(List<String> schemas, boolean takesChildren) {
+    public static final Breadth NONE = new Breadth(List.of(), false);
+
+    public Breadth {
+      schemas = schemas.stream().map(String::strip).distinct().toList();
+    }
+  }
 
   public Request {
     where = where == null ? null : Condition.tidy(where);
@@ -50,7 +66,16 @@ public record Request(
       OnConflict onConflict,
       List<String> ignored,
       Map<String, String> supplied) {
-    this(selection, tables, where, actor, onConflict, ignored, supplied, ChangeFilter.NONE);
+    this(
+        selection,
+        tables,
+        where,
+        actor,
+        onConflict,
+        ignored,
+        supplied,
+        ChangeFilter.NONE,
+        Breadth.NONE);
   }
 
   /**
@@ -62,7 +87,8 @@ public record Request(
   }
 
   public Request where(String condition) {
-    return new Request(selection, tables, condition, actor, onConflict, ignored, supplied, changes);
+    return new Request(
+        selection, tables, condition, actor, onConflict, ignored, supplied, changes, breadth);
   }
 
   /** Undoes only these columns of updates, and no insert or delete. */
@@ -82,38 +108,72 @@ public record Request(
   }
 
   public Request filtering(ChangeFilter filter) {
-    return new Request(selection, tables, where, actor, onConflict, ignored, supplied, filter);
+    return new Request(
+        selection, tables, where, actor, onConflict, ignored, supplied, filter, breadth);
+  }
+
+  /** Also names all captured tables of these schemas. */
+  public Request inSchemas(String... names) {
+    var all = Stream.concat(breadth.schemas().stream(), Stream.of(names)).toList();
+    return reaching(new Breadth(all, breadth.takesChildren()));
+  }
+
+  /**
+   * Also undoes the selected changes to the rows that refer or referred to the picked ones, through
+   * foreign keys and to any depth.
+   */
+  public Request withChildren() {
+    return reaching(new Breadth(breadth.schemas(), true));
+  }
+
+  private Request reaching(Breadth other) {
+    return new Request(
+        selection, tables, where, actor, onConflict, ignored, supplied, changes, other);
+  }
+
+  /** Whether it is for some tables only, by their names or by their schemas. */
+  public boolean namesTables() {
+    return !tables.isEmpty() || !breadth.schemas().isEmpty();
   }
 
   public Request by(String who) {
-    return new Request(selection, tables, where, who, onConflict, ignored, supplied, changes);
+    return new Request(
+        selection, tables, where, who, onConflict, ignored, supplied, changes, breadth);
   }
 
   public Request onConflict(OnConflict mode) {
-    return new Request(selection, tables, where, actor, mode, ignored, supplied, changes);
+    return new Request(
+        selection, tables, where, actor, mode, ignored, supplied, changes, breadth);
   }
 
   public Request ignoring(String... names) {
     var all = Stream.concat(ignored.stream(), Stream.of(names)).toList();
-    return new Request(selection, tables, where, actor, onConflict, all, supplied, changes);
+    return new Request(
+        selection, tables, where, actor, onConflict, all, supplied, changes, breadth);
   }
 
   public Request supplying(String column, String sql) {
     var all = new HashMap<>(supplied);
     all.put(column, sql);
-    return new Request(selection, tables, where, actor, onConflict, ignored, all, changes);
+    return new Request(
+        selection, tables, where, actor, onConflict, ignored, all, changes, breadth);
   }
 
   public Request selecting(Selection other) {
-    return new Request(other, tables, where, actor, onConflict, ignored, supplied, changes);
+    return new Request(
+        other, tables, where, actor, onConflict, ignored, supplied, changes, breadth);
   }
 
   /** The arguments of the command that asks for the same, quoted for a shell. */
   public String command() {
     var words = new ArrayList<>(selection.words());
-    words.addAll(1, tables);
+    words.addAll(selection instanceof Selection.Redo ? words.size() : 1, tables);
+    breadth.schemas().forEach(schema -> words.addAll(List.of("--schema", schema)));
     if (where != null) {
       words.addAll(List.of("--where", where));
+    }
+    if (breadth.takesChildren()) {
+      words.add("--with-children");
     }
     words.addAll(changes.words());
     if (actor != null) {

@@ -17,6 +17,7 @@
  */
 @Internal(
     except = {
+      Advice.class,
       ChangeFilter.class,
       ConflictException.class,
       OnConflict.class,

@@ -55,6 +55,7 @@ public final class Report {
     return new Plan(
         wantsHash ? hash() : "",
         request.selecting(draft.commits().range().pinned()).command(),
+        List.of(),
         draft.transactions().rows(),
         describe(
             "select lsn from %s order by 1 desc limit %s"
@@ -67,6 +68,7 @@ public final class Report {
         conflicts.blocks(request.onConflict()) || !missingGrants.isEmpty(),
         session.number("select count(distinct id) from " + conflicts.table),
         conflicts(),
+        List.of(),
         new IgnoreHints(session, draft).columns(),
         active.stream()
             .flatMap(
@@ -272,7 +274,7 @@ public final class Report {
                 Sql.list(draft.tables(), table -> session.literal(table.table().instance().name())))
             .with("first", commits.first().literal())
             .with("restructured", Sql.list(structure.instances(), Object::toString))
-            .with("isForAllTables", request.tables().isEmpty())
+            .with("isForAllTables", !request.namesTables())
             .with("isSelected", commits.contains("ddl_lsn"))
             .fill(),
         row -> row.getString(1));

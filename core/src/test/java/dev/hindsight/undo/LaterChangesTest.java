@@ -187,6 +187,38 @@ class LaterChangesTest {
   }
 
   @Test
+  void alsoIfTheSecondUndoWroteTheSameCell(TestDatabase db) {
+    captureAll(db, USERS);
+    var mistake = commit(db, "update item set n = 2");
+    var edit = commit(db, "update item set n = 3");
+    var removal = commit(db, "delete from item");
+    undo(db, removal);
+    apply(db, Request.of(Undos.both(edit, removal)).onConflict(OnConflict.OVERWRITE));
+
+    undo(db, mistake);
+    assertThat(db.rows("select n from item")).containsExactly("1", "1");
+  }
+
+  @Test
+  void aCascadeTakesInWhatMadeARestoredRowReferToAParentThatGoes(TestDatabase db) {
+    captureAll(
+        db,
+        "create table shelf (id integer primary key); insert into shelf values (1)",
+        "create table book (id integer primary key, shelf integer references shelf)",
+        "insert into book values (1, 1)");
+    var newShelf = commit(db, "insert into shelf values (2)");
+    var move = commit(db, "update book set shelf = 2");
+    var mistake = Request.of(Undos.both(newShelf, commit(db, "delete from book")));
+
+    assertThat(conflicts(preview(db, mistake)))
+        .containsExactly(
+            "public.book id=1: the row of public.shelf that it refers to would be missing "
+                + move.xids());
+    apply(db, mistake.onConflict(OnConflict.CASCADE));
+    assertThat(db.rows("select * from shelf, book")).containsExactly("1|1|1");
+  }
+
+  @Test
   void aCascadeTakesInTheOtherHalfOfASwapThatWasPickedInPart(TestDatabase db) {
     captureAll(
         db,

@@ -16,7 +16,8 @@ import java.util.Collections;
  * the value that it had before those changes, and wrote over no change that is picked now.
  *
  * <p>An undo takes back a delete with a mere update if the row is there again. That cancels the
- * delete only if the undo also took back the insert which replaced the row.
+ * delete only if the undo also took back the insert which replaced the row. Otherwise the delete
+ * keeps all its cells, for whichever undo restored the row to cancel.
  */
 final class Cancellations {
   private Cancellations() {}
@@ -79,7 +80,7 @@ final class Cancellations {
                 set changed = changed & ~cells
                 from (select id, chain from taken union all select id, chain from chained where lsn = {entryLsn}) involved
                 join cancelled using (chain)
-                where changes.id = involved.id and pick is null
+                where changes.id = involved.id and pick is null and (has or not {staysDeleted})
                 """)
             .with("entry", entry.query())
             .with("changes", changes.table)
@@ -90,6 +91,7 @@ final class Cancellations {
             .with("existence", mask.existence())
             .with("changesExistence", Mask.hasExistence("changed"))
             .with("writesExistence", Mask.hasExistence("own.cells"))
+            .with("staysDeleted", Mask.hasExistence("changed & ~cells"))
             .with("isTakenBack", entry.tookBack())
             .fill());
   }

@@ -80,16 +80,22 @@ public final class Causes {
    * start: the cause is whoever has changed the end since.
    */
   static String within(PlannedRows planned, String rows, String cells) {
+    return within(planned, rows, cells, "is_later");
+  }
+
+  /** The same among the other changes that meet the condition, which may be earlier ones. */
+  static String within(PlannedRows planned, String rows, String cells, String counts) {
     return planned.others == null
         ? "select null::bigint as id, null::bytea as cause"
         : Template.of(
                 """
                 select distinct on (id) id, lsn as cause from {rows} join {others} using (id)
-                where is_later and (cells & {cells}) <> {noCells}
+                where {counts} and (cells & {cells}) <> {noCells}
                 order by id, lsn desc
                 """)
             .with("rows", rows)
             .with("others", planned.others)
+            .with("counts", counts)
             .with("cells", cells)
             .with("noCells", planned.mask.none())
             .fill();

@@ -122,18 +122,15 @@ public final class Constraints {
       if (taken != null) {
         wanted += "not " + terms.in("wanted", taken) + " and ";
       }
+      var reason =
+          "the row of %s that it refers to would be missing".formatted(reference.parent().table());
+      Supplier<Optional<String>> history = () -> causes.ofMissingParent(reference.parent());
+      var gone = wanted + "not " + terms.in("wanted", reference.parent().live());
+      found |= add(planned, gone, reason, terms, history);
       var vacated = plan.vacated(reference, "true");
-      found |=
-          add(
-              planned,
-              wanted
-                  + "not "
-                  + terms.in("wanted", reference.parent().live())
-                  + (vacated == null ? "" : " union all " + wanted + terms.in("wanted", vacated)),
-              "the row of %s that it refers to would be missing"
-                  .formatted(reference.parent().table()),
-              terms,
-              () -> causes.ofMissingParent(reference.parent()));
+      if (vacated != null) {
+        found |= add(planned, wanted + terms.in("wanted", vacated), reason, terms, history, true);
+      }
     }
     return found;
   }
@@ -215,13 +212,28 @@ public final class Constraints {
         .fill();
   }
 
-  /** The causes are looked for only once there is something to explain. */
   private boolean add(
       PlannedRows planned,
       String rows,
       String reason,
       KeyExpression terms,
       Supplier<Optional<String>> history) {
+    return add(planned, rows, reason, terms, history, false);
+  }
+
+  /**
+   * The causes are looked for only once there is something to explain.
+   *
+   * @param blamesOldValue whether it also counts who gave the row the value that it goes back to,
+   *     as when that made it refer to a parent whose insert is undone
+   */
+  private boolean add(
+      PlannedRows planned,
+      String rows,
+      String reason,
+      KeyExpression terms,
+      Supplier<Optional<String>> history,
+      boolean blamesOldValue) {
     if (!workspace.exists(rows)) {
       return false;
     }
@@ -231,12 +243,20 @@ public final class Constraints {
                 "with hit as materialized ({rows}) select hit.id, label, {reason}::text, {cause} from hit join (select id, {label} as label from {planned}) plan using (id) left join ({ownCauses}) own using (id) {otherCauses}")
             .with("rows", rows)
             .with("reason", workspace.session.literal(reason))
-            .with("cause", culprits.isEmpty() ? "own.cause" : "coalesce(cause.lsn, own.cause)")
+            .with(
+                "cause",
+                culprits.isEmpty()
+                    ? "own.cause"
+                    : (blamesOldValue ? "greatest" : "coalesce") + "(cause.lsn, own.cause)")
             .with("label", planned.label())
             .with("planned", planned.table)
             .with(
                 "ownCauses",
-                Causes.within(planned, "hit", Causes.feeding(planned, terms.columns())))
+                Causes.within(
+                    planned,
+                    "hit",
+                    Causes.feeding(planned, terms.columns()),
+                    blamesOldValue ? "true" : "is_later"))
             .with(
                 "otherCauses",
                 culprits

@@ -86,6 +86,9 @@ end $$;
 create or replace function cdc_internal.orphan(instance_name text, new_source regclass) returns integer
 language plpgsql stable security definer set search_path = pg_catalog, pg_temp as $$
 begin
+  if not exists (select from cdc_internal.shapes where source_name = (select relname from pg_class where oid = new_source)) then
+    return null;
+  end if;
   return (
     select instance_id
     from cdc_internal.instances
@@ -116,9 +119,8 @@ begin
       '22962', format('table %s already has two capture instances', new_source), 'Disable one of them first.');
   end if;
 
-  select * into previous from cdc_internal.heads
-  where instance_id = (select cdc_internal.orphan(wanted.name, new_source));
-  if found then
+  previous := cdc_internal.head_of(cdc_internal.orphan(wanted.name, new_source));
+  if previous.version is not null then
     -- The old history is still here, so its gate, its exclusions and its having a list stay.
     select * into kept from cdc_internal.instances where instance_id = previous.instance_id;
     merged := kept;
@@ -238,10 +240,10 @@ end $$;
 
 create or replace function cdc_internal.warn_of_costs(source regclass) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  leaves constant oid[] := cdc_internal.leaves_of(source);
 begin
-  if exists (select from pg_class
-             where oid = any(cdc_internal.leaves_of(source)::oid[]) and pg_relation_size(reltoastrelid) > 1e6)
-  then
+  if exists (select from pg_class where oid = any(leaves) and pg_relation_size(reltoastrelid) > 1e6) then
     raise warning '% holds large values, and every update will now log them, changed or not', source
       using hint = 'If its rows are updated often, move those values to a table of their own.';
   end if;

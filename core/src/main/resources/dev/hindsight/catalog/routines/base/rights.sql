@@ -10,6 +10,13 @@ join lateral (
   limit 1
 ) head on head.instance_id = instances.instance_id;
 
+-- One instance's newest shape, with a plan that all callers share. Null without an instance.
+create or replace function cdc_internal.head_of(target integer) returns cdc_internal.shapes
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  return (select shapes from cdc_internal.shapes where instance_id = target order by version desc limit 1);
+end $$;
+
 -- The instances that capture a table. It is quicker than a look at each head.
 create or replace function cdc_internal.instances_of(captured regclass) returns integer[]
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
@@ -263,6 +270,15 @@ begin
   loop
     execute format('alter %s owner to %I', object, cdc_internal.installer());
   end loop;
+end $$;
+
+-- Everyone may execute a new function, unless ALTER DEFAULT PRIVILEGES has said otherwise.
+create or replace function cdc_internal.open_function(signature text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  if not has_function_privilege('public', signature, 'execute') then
+    execute format('grant execute on function %s to public', signature);
+  end if;
 end $$;
 
 create or replace function cdc_internal.make_private(target regclass) returns void

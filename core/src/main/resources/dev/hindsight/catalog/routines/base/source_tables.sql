@@ -2,6 +2,9 @@
 create or replace function cdc_internal.tree(root oid) returns oid[]
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 begin
+  if not exists (select from pg_inherits where inhparent = root) then
+    return array[root];
+  end if;
   return (
     with recursive members(id) as (
       select root union select inhrelid from members join pg_inherits on inhparent = id
@@ -12,6 +15,9 @@ end $$;
 create or replace function cdc_internal.lineage(member oid) returns oid[]
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 begin
+  if not exists (select from pg_inherits where inhrelid = member) then
+    return array[member];
+  end if;
   return (
     with recursive members(id) as (
       select member union select inhparent from members join pg_inherits on inhrelid = id
@@ -21,11 +27,10 @@ end $$;
 
 create or replace function cdc_internal.leaves_of(source regclass) returns regclass[]
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  members constant oid[] := cdc_internal.tree(source);
 begin
-  return array(
-    select oid::regclass from pg_class
-    where oid = any(array(select unnest(cdc_internal.tree(source)))) and relkind = 'r'
-    order by oid);
+  return array(select oid::regclass from pg_class where oid = any(members) and relkind = 'r' order by oid);
 end $$;
 
 -- Other people's publications of the table, directly or through a parent, a schema or all tables.
@@ -84,15 +89,34 @@ begin
   end loop;
 end $$;
 
+-- A logged table of the application with no parent or child, no generated column, no column list in a publication,
+-- and no index as its replica identity. Each obstacle in require_capturable takes one of these.
+create or replace function cdc_internal.is_ordinary_table(source oid) returns boolean
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  return exists (select from pg_class
+                 where oid = source and oid >= 16384 and relnamespace <> all('{cdc,sys,cdc_internal,cdc_history}'::regnamespace[])
+                   and relkind = 'r' and relpersistence = 'p' and relreplident <> 'i')
+     and not exists (select from pg_inherits where inhparent = source)
+     and not exists (select from pg_inherits where inhrelid = source)
+     and not exists (select from pg_attribute where attrelid = source and attgenerated <> '')
+     and not exists (select from pg_publication_rel where prrelid = source and prattrs is not null);
+end $$;
+
 -- Refuses a table whose changes the log would not show, or whose writes capture would break.
 -- It runs at enabling and after every later migration of the table.
 create or replace function cdc_internal.require_capturable(source regclass) returns void
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
-  tree constant oid[] := cdc_internal.tree(source);
-  family constant oid[] := tree || cdc_internal.lineage(source);
+  tree oid[];
+  family oid[];
   obstacle record;
 begin
+  if cdc_internal.is_ordinary_table(source) then
+    return;
+  end if;
+  tree := cdc_internal.tree(source);
+  family := tree || cdc_internal.lineage(source);
   if exists (select from pg_class
              where oid = source and (oid < 16384 or relnamespace = any('{cdc,sys,cdc_internal,cdc_history}'::regnamespace[])))
   then
@@ -161,6 +185,13 @@ create or replace function cdc_internal.key_obstacle(target regclass) returns ta
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 #variable_conflict use_column
 begin
+  -- PostgreSQL sees to the rest for a primary key.
+  if (select indisprimary and indimmediate and indisvalid
+             and not exists (select from pg_attribute where attrelid = indrelid and attgenerated <> '')
+      from pg_index where indexrelid = target)
+  then
+    return;
+  end if;
   return query
     with columns as (
       select attnotnull, attgenerated, opcdefault or opcnamespace = 'pg_catalog'::regnamespace as is_ordinary

@@ -118,6 +118,19 @@ begin
   end loop;
 end $$;
 
+-- True only for the drop of one temporary table without CASCADE, which nothing permanent can go with.
+-- Applications do that all day.
+create or replace function cdc_internal.drops_temporary_table(statement text, first_schema name) returns boolean
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+declare
+  named constant text := split_part(statement, ' ', -1);
+begin
+  return case
+    when statement collate "C" !~* '^drop table (if exists )?(pg_temp[.])?[a-z_][a-z0-9_]*$' then false
+    when strpos(named, '.') > 0 then true
+    else starts_with(first_schema, 'pg_temp_') and to_regclass('pg_temp.' || named) is not null end;
+end $$;
+
 create or replace function cdc_internal.save_doomed(stack text) returns void
 language plpgsql set search_path = pg_catalog, pg_temp set jit = off as $$
 declare
@@ -135,6 +148,9 @@ begin
     return;
   end if;
   caller := current_setting('hindsight.caller', true);
+  if cdc_internal.drops_temporary_table(statement, caller[2]) then
+    return;
+  end if;
   -- What the statement means can change until its tables are locked.
   for attempt in 1..5 loop
     select array_agg(member order by place, member, attnum) as members, array_agg(attnum order by place, member, attnum) as attnums

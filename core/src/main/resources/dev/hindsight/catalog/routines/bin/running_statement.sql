@@ -127,7 +127,9 @@ begin
   if script is null then
     return null;
   elsif strpos(script, ';') not between 1 and octet_length(script) - 8 then
-    return case when cdc_internal.may_destroy(script) then nullif(rtrim(cdc_internal.list_drops(script), chr(1)), '') end;
+    -- One that has only plain words needs no splitting.
+    return case when script collate "C" ~* '^drop table [a-z0-9_. ]+;?$' then rtrim(script, '; ')
+                when cdc_internal.may_destroy(script) then nullif(rtrim(cdc_internal.list_drops(script), chr(1)), '') end;
   end if;
 
   cache := case when is_nested then 'hindsight.routine_drops' else 'hindsight.script_drops' end;

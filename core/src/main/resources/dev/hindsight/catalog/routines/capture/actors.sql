@@ -46,9 +46,15 @@ where tgfoid = 'cdc_internal.witness()'::regprocedure;
 create or replace function cdc_internal.post_witnesses(root regclass, former oid[]) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-  family constant oid[] := cdc_internal.lineage(root) || cdc_internal.tree(root) || former;
+  members constant oid[] := cdc_internal.tree(root) || former;
+  family constant oid[] := cdc_internal.lineage(root) || members;
   post record;
 begin
+  if not exists (select from cdc_internal.instances where records_users)
+    and not exists (select from cdc_internal.witnesses where member::oid = any(members))
+  then
+    return;
+  end if;
   for post in
     with wanted as (
       select distinct unnest(cdc_internal.tree(source))::regclass as member
@@ -60,7 +66,7 @@ begin
     from wanted
     full join cdc_internal.witnesses using (member)
     where (wanted.member is null or is_armed is not true)
-      and member::oid in (select unnest(cdc_internal.tree(root) || former))
+      and member::oid in (select unnest(members))
       and exists (select from pg_class where oid = member)
     order by member
   loop

@@ -23,6 +23,14 @@ language sql set search_path = pg_catalog, pg_temp as $$
     select instance_id, version from cdc_internal.heads where source is not null and home <> (select cdc_internal.home()))
 $$;
 
+create or replace function cdc_internal.rebind_if_restored() returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  if (select home from cdc_internal.epochs where is_open) <> cdc_internal.home() then
+    perform cdc_internal.rebind();
+  end if;
+end $$;
+
 create or replace function cdc_internal.require_whole_restore() returns void
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select cdc_internal.fail(

@@ -8,16 +8,18 @@ declare
   previous cdc_internal.shapes;
   shape cdc_internal.shapes;
 begin
-  perform cdc_internal.rebind() where exists (select from cdc_internal.progress where home <> cdc_internal.home());
+  perform cdc_internal.rebind_if_restored();
   foreach target in array targets loop
-    select * into previous from cdc_internal.heads where instance_id = target;
+    previous := cdc_internal.head_of(target);
     perform cdc_internal.reconcile_or_give_way(target, tag is null);
     perform cdc_internal.align_sightings(target);
-    select * into shape from cdc_internal.heads where instance_id = target;
+    shape := cdc_internal.head_of(target);
     -- Beside the shape, the as-of function depends on the columns' collations, which only a change of type sets.
-    perform cdc_internal.define_as_of(target)
-    where (shape.version = previous.version and to_regclass('cdc_internal.past_row_' || target) is not null
-           and (tag = 'CREATE INDEX' or tag = 'ALTER TABLE' and statement !~* 'type')) is not true;
+    if (shape.version = previous.version and to_regclass('cdc_internal.past_row_' || target) is not null
+        and (tag = 'CREATE INDEX' or tag = 'ALTER TABLE' and statement !~* 'type')) is not true
+    then
+      perform cdc_internal.define_as_of(target);
+    end if;
     if shape.version is not null and previous.source is not null then
       perform cdc_internal.record_ddl(previous, shape, tag, statement), cdc_internal.note_candidates(previous, shape);
     end if;
@@ -67,11 +69,14 @@ declare
   namesake regclass;
 begin
   for namesake in
-    select distinct pg_class.oid
+    select oid
     from pg_class
-    join pg_namespace on pg_namespace.oid = relnamespace
-    join cdc_internal.shapes on source_name = relname and source_schema = nspname
-    where pg_class.oid = any(touched) and relkind in ('r', 'p') and nspname not in (select schema_name from cdc_internal.rules)
+    where oid = any(touched) and relkind in ('r', 'p') and (
+      select true from cdc_internal.shapes
+      where source_name = relname and source_schema = (select nspname from pg_namespace where oid = relnamespace)
+        and source_schema not in (select schema_name from cdc_internal.rules)
+      limit 1)
+    order by oid
   loop
     raise warning '% has the name that a captured table had, but its own changes are not captured', namesake
       using hint = 'Enable it. If the earlier table has been dropped, that continues its history.';
@@ -85,6 +90,7 @@ declare
   is_publication constant boolean := tg_tag like '% PUBLICATION';
   touched oid[];
   affected integer[];
+  hollow regclass[];
   stack text;
 begin
   if tg_tag in ('CREATE EXTENSION', 'ALTER EXTENSION') then
@@ -94,7 +100,11 @@ begin
     return;
   end if;
   get diagnostics stack = pg_context;
-  perform cdc_internal.align_backup_rights(null) where tg_tag in ('GRANT', 'REVOKE', 'DROP OWNED', 'ALTER SCHEMA');
+  if tg_tag in ('GRANT', 'REVOKE', 'DROP OWNED', 'ALTER SCHEMA') then
+    perform cdc_internal.align_backup_rights(null);
+  elsif tg_tag in ('CREATE SUBSCRIPTION', 'ALTER SUBSCRIPTION') then
+    perform cdc_internal.warn_of_subscriptions();
+  end if;
   -- These can rename or free a column's type without touching its table.
   if tg_tag in ('DROP OWNED', 'ALTER SCHEMA', 'ALTER COLLATION', 'ALTER EXTENSION')
     or tg_tag = 'DROP TABLE' and current_setting('hindsight.released_row_types', true) = 'on'
@@ -117,16 +127,15 @@ begin
     from pg_event_trigger_ddl_commands()
     where schema_name is distinct from 'pg_temp' and objid is not null)
   into touched;
-  perform cdc_internal.warn_of_subscriptions() where tg_tag in ('CREATE SUBSCRIPTION', 'ALTER SUBSCRIPTION');
   if touched = '{}' and not is_publication then
     perform cdc_internal.discard_doomed(stack);
     return;
   end if;
 
-  affected := array(
-    select instance_id from cdc_internal.heads
-    where is_publication or watched && touched or (leaves || source)::oid[] && touched
-    order by 1);
+  select coalesce(array_agg(instance_id order by instance_id), '{}'), array_agg(source) filter (where source is not null and leaves = '{}')
+  into affected, hollow
+  from cdc_internal.heads
+  where is_publication or watched && touched or (leaves || source)::oid[] && touched;
   if cdc_internal.has_old_snapshot() and not is_publication then
     perform cdc_internal.require_fresh_snapshot(touched, affected);
   end if;
@@ -136,9 +145,9 @@ begin
     perform cdc_internal.note_renamed_labels(touched, affected) where tg_tag = 'ALTER TYPE';
     perform cdc_internal.note_earlier_rewrites() where tg_tag in ('ALTER TABLE', 'ALTER TYPE');
     -- A partitioned table without partitions has nothing to rewrite, but it can have a history.
-    perform cdc_internal.note_columns(source, cdc_internal.running_text(stack), false)
-    from cdc_internal.heads
-    where tg_tag = 'ALTER TABLE' and instance_id = any(affected) and source is not null and leaves = '{}';
+    if tg_tag = 'ALTER TABLE' and hollow is not null then
+      perform cdc_internal.note_columns(source, cdc_internal.running_text(stack), false) from unnest(hollow) source;
+    end if;
     -- With no frame below this one, the statement came from the client and not from a routine.
     perform cdc_internal.follow(
       affected, tg_tag,

@@ -88,7 +88,8 @@ end $$;
 -- Labels are no part of a shape, so that adding one waits for no migration and holds none up.
 -- The statement may also wipe out the traces of an earlier rewrite that went unseen.
 create or replace function cdc_internal.note_start() returns event_trigger
-language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+language plpgsql security definer
+set search_path = pg_catalog, pg_temp set jit = off set plan_cache_mode = force_generic_plan as $$
 declare
   stack text;
 begin
@@ -102,7 +103,10 @@ begin
     return;
   elsif tg_tag <> 'ALTER TYPE' then
     get diagnostics stack = pg_context;
-    perform cdc_internal.save_doomed(stack);
+    -- Most of a client's ALTER TABLE statements come in a text that drops nothing.
+    if strpos(stack, chr(10)) > 0 or strpos(lower(current_query() collate "C"), 'drop') > 0 then
+      perform cdc_internal.save_doomed(stack);
+    end if;
   end if;
   if tg_tag like 'DROP %' then
     if tg_tag = 'DROP OWNED' then
@@ -112,7 +116,7 @@ begin
     end if;
     return;
   end if;
-  perform cdc_internal.rebind() where exists (select from cdc_internal.progress where home <> cdc_internal.home());
+  perform cdc_internal.rebind_if_restored();
   if not exists (select from cdc_internal.own_ddl) then
     if tg_tag = 'ALTER TABLE' and exists (select from cdc_internal.rules) then
       perform cdc_internal.let_unlogged_go(cdc_internal.outer_frames(stack));

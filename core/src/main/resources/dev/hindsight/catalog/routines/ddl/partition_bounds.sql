@@ -64,7 +64,7 @@ language plpgsql set search_path = pg_catalog, pg_temp set jit = off as $$
 declare
   shape cdc_internal.shapes;
 begin
-  select * into shape from cdc_internal.heads where instance_id = target;
+  shape := cdc_internal.head_of(target);
   if (select relkind from pg_class where oid = shape.source) is distinct from 'p' then
     delete from cdc_internal.partitions where instance_id = target;
     return;

@@ -90,7 +90,7 @@ declare
 begin
   perform cdc_internal.renew_sightings(target, is_unseen or not cdc_internal.has_event_triggers());
   loop
-    select * into previous from cdc_internal.heads where instance_id = target;
+    previous := cdc_internal.head_of(target);
     if previous.source is null then
       return;
     elsif exists (select from pg_class where oid = previous.source) then
@@ -130,7 +130,9 @@ begin
   end loop;
   perform cdc_internal.follow_fills(previous, shape, is_unseen);
   perform cdc_internal.warn_of_bound_views(previous, shape);
-  perform cdc_internal.release(array(select unnest(previous.leaves) except select unnest(shape.leaves)));
+  if not previous.leaves <@ shape.leaves then
+    perform cdc_internal.release(array(select unnest(previous.leaves) except select unnest(shape.leaves)));
+  end if;
 end $$;
 
 -- Hindsight's own DDL passes through states that its guards would refuse.

@@ -100,13 +100,19 @@ language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
   instance cdc_internal.instances;
   shape cdc_internal.shapes := previous;
+  members constant oid[] := cdc_internal.tree(current_source);
+  -- Nearly all tables have only these, and are spared the planning of what the others need.
+  has_plain_types constant boolean := not exists (
+    select from pg_attribute
+    where attrelid = current_source and attnum > 0 and not attisdropped and not cdc_internal.is_plain_type(atttypid));
+  kind "char";
 begin
   select * into strict instance from cdc_internal.instances where instance_id = previous.instance_id;
   shape.source := current_source;
   shape.home := cdc_internal.home();
   shape.leaves := cdc_internal.leaves_of(current_source);
-  select nspname, relname, pg_get_userbyid(relowner), array[pg_class.oid, relnamespace]
-  into shape.source_schema, shape.source_name, shape.source_owner, shape.watched
+  select nspname, relname, pg_get_userbyid(relowner), array[pg_class.oid, relnamespace], relkind
+  into shape.source_schema, shape.source_name, shape.source_owner, shape.watched, kind
   from pg_class
   join pg_namespace on pg_namespace.oid = relnamespace
   where pg_class.oid = current_source;
@@ -128,14 +134,16 @@ begin
     where attrelid = current_source and attnum > 0 and not attisdropped and (attgenerated = '' or cdc_internal.logs_generated_columns())
     order by attnum);
   shape.fields := cdc_internal.next_fields(previous, current_source, shape.excluded_attnums, instance.follows_columns);
-  shape.partitioning := cdc_internal.partitioning_ordinals(current_source, shape.fields);
-  shape.money_layouts := (
-    select jsonb_object_agg(id, layout)
-    from unnest(shape.fields),
-         coalesce(case when attnum is null then previous.money_layouts -> id::text end,
-                  case when stored_type = 'text' and source_type::oid >= 16384 then cdc_internal.money_layout(source_type) end,
-                  previous.money_layouts -> id::text) layout
-    where layout is not null);
+  shape.partitioning := case when kind = 'p' then cdc_internal.partitioning_ordinals(current_source, shape.fields) else '{}' end;
+  if not has_plain_types or previous.money_layouts is not null then
+    shape.money_layouts := (
+      select jsonb_object_agg(id, layout)
+      from unnest(shape.fields),
+           coalesce(case when attnum is null then previous.money_layouts -> id::text end,
+                    case when stored_type = 'text' and source_type::oid >= 16384 then cdc_internal.money_layout(source_type) end,
+                    previous.money_layouts -> id::text) layout
+      where layout is not null);
+  end if;
 
   -- REINDEX CONCURRENTLY keeps an index's name and changes its OID; RENAME does the opposite.
   select indexrelid, relname,
@@ -156,19 +164,23 @@ begin
     shape.key := '{}';
   end if;
 
-  with columns as (
-    select storage.*, attnum <> all(shape.excluded_attnums) as is_captured
-    from pg_attribute, cdc_internal.storage_of(atttypid, atttypmod) storage
-    where attrelid = current_source and attnum > 0 and not attisdropped and not cdc_internal.is_plain_type(atttypid)
-  )
-  select exists (select from columns where not is_sendable or is_captured and not is_binary),
-         array(select unnest(shape.watched || cdc_internal.tree(current_source))
-               union select unnest(watched) from columns
-               union select shape.key_index where shape.key_index is not null
-               union select trigger_id from cdc_internal.truncate_guards join unnest(shape.leaves) leaf using (leaf)
-               union select trigger_id from cdc_internal.witnesses join unnest(cdc_internal.tree(current_source)) id on member::oid = id
-               order by 1)
-  into shape.needs_text, shape.watched;
+  shape.needs_text := false;
+  if not has_plain_types then
+    with columns as (
+      select storage.*, attnum <> all(shape.excluded_attnums) as is_captured
+      from pg_attribute, cdc_internal.storage_of(atttypid, atttypmod) storage
+      where attrelid = current_source and attnum > 0 and not attisdropped and not cdc_internal.is_plain_type(atttypid)
+    )
+    select exists (select from columns where not is_sendable or is_captured and not is_binary),
+           shape.watched || array(select unnest(watched) from columns)
+    into shape.needs_text, shape.watched;
+  end if;
+  shape.watched := array(
+    select distinct unnest(
+      shape.watched || members || array_remove(array[shape.key_index], null)
+        || array(select trigger_id from cdc_internal.truncate_guards where leaf::oid = any(shape.leaves::oid[]))
+        || array(select trigger_id from cdc_internal.witnesses where member::oid = any(members)))
+    order by 1);
   perform cdc_internal.require_storable(shape);
   return shape;
 end $$;

@@ -14,29 +14,49 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where (attrelid, attnum) = (member, number)
 $$;
 
+-- The newest shape of one instance, or with null of each.
+create or replace function cdc_internal.heads_of(target integer) returns setof cdc_internal.shapes
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  if target is null then
+    return query select * from cdc_internal.heads;
+  else
+    return next cdc_internal.head_of(target);
+  end if;
+end $$;
+
 -- The sightings as they would be taken now, of one instance or with null of all. It takes no locks.
 create or replace function cdc_internal.catalog_now(target integer) returns setof cdc_internal.sightings
 language plpgsql stable set search_path = pg_catalog, pg_temp set jit = off as $$
 begin
   return query
+    select instance_id, root.oid, cdc_internal.storage_id(root.relfilenode, root.reltoastrelid),
+           (select member.xmin from pg_publication_rel member
+            where prrelid = root.oid and prpubid = (select oid from pg_publication where pubname = 'hindsight')),
+           array(select attnum || ' ' || xmin from pg_attribute where attrelid = root.oid and attnum > 0 order by attnum)
+             || array(select cdc_internal.traits_of(attrelid, attnum) from pg_attribute
+                      where attrelid = root.oid and atthasmissing and root.reltoastrelid = 0 order by attnum),
+           row(root.relname, root.relnamespace::regnamespace,
+               array(select indexrelid from pg_index
+                     where indrelid = root.oid and indisvalid and (indisprimary or indexrelid = key_index) order by 1))::text
+    from cdc_internal.heads_of(target)
+    cross join lateral (select * from pg_class where oid = source offset 0) root;
+
+  -- The rest is about partitions and the users' own types, which most tables are without.
+  if target is not null and not exists (
+    select from cdc_internal.heads_of(target)
+    where cardinality(cdc_internal.tree(source)) > 1 or (select max(source_type::oid) from unnest(fields)) >= 16384
+       or exists (select from pg_enum where enumtypid = any(watched)))
+  then
+    return;
+  end if;
+  return query
     select instance_id, objects.*
-    from (select instance_id as id from cdc_internal.instances
-          where instance_id between coalesce(target, 0) and coalesce(target, 2147483647)) chosen
-    cross join lateral (select * from cdc_internal.heads where instance_id = chosen.id offset 0) head
-    join pg_class root on root.oid = source
+    from cdc_internal.heads_of(target)
+    cross join lateral (select oid, relhassubclass from pg_class where oid = source offset 0) root
     cross join lateral (
-      select root.oid, cdc_internal.storage_id(root.relfilenode, root.reltoastrelid),
-             (select member.xmin from pg_publication_rel member
-              where prrelid = root.oid and prpubid = (select oid from pg_publication where pubname = 'hindsight')),
-             array(select attnum || ' ' || xmin from pg_attribute where attrelid = root.oid and attnum > 0 order by attnum)
-               || array(select cdc_internal.traits_of(attrelid, attnum) from pg_attribute
-                        where attrelid = root.oid and atthasmissing and root.reltoastrelid = 0 order by attnum),
-             row(root.relname, root.relnamespace::regnamespace,
-                 array(select indexrelid from pg_index
-                       where indrelid = root.oid and indisvalid and (indisprimary or indexrelid = key_index) order by 1))::text
-      union all
       select inhrelid, (select cdc_internal.storage_id(relfilenode, reltoastrelid) from pg_class where oid = inhrelid),
-             case when not inhdetachpending then pg_inherits.xmin end, '{}', null
+             case when not inhdetachpending then pg_inherits.xmin end, '{}'::text[], null
       from unnest(case when root.relhassubclass then cdc_internal.tree(root.oid) end) parent
       join pg_inherits on inhparent = parent
       union all

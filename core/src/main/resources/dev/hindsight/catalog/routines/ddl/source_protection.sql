@@ -27,8 +27,6 @@ begin
       left join pg_class on pg_class.oid = indexrelid;
     end if;
     if target.is_new or target.is_pending then
-      perform cdc_internal.as_owner(target.leaf, format('alter table %s replica identity full', target.leaf))
-      where target.relreplident <> 'f';
       perform cdc_internal.as_owner(target.leaf, format(
         'create or replace trigger hindsight_refuse_truncate before truncate on %s execute function cdc_internal.refuse_truncate()',
         target.leaf))
@@ -46,7 +44,8 @@ begin
     is_done := case
       when target.is_armed and target.relreplident = 'f' then true
       else cdc_internal.as_owner(target.leaf, format(
-        'alter table %s enable always trigger %I', target.leaf, coalesce(target.guard, 'hindsight_refuse_truncate'))) end;
+        'alter table %s enable always trigger %I%s', target.leaf, coalesce(target.guard, 'hindsight_refuse_truncate'),
+        case when target.relreplident <> 'f' then ', replica identity full' end)) end;
     update cdc_internal.protected set is_pending = not is_done where leaf = target.leaf and is_pending = is_done;
   end loop;
 end $$;

@@ -256,8 +256,8 @@ declare
   has_columns boolean;
   note bigint;
 begin
-  select * into shape from cdc_internal.heads where instance_id = target;
-  if not found then
+  shape := cdc_internal.head_of(target);
+  if shape.version is null then
     return;
   end if;
   select * into columns, query from cdc_internal.as_of_parts(shape, instance_name);
@@ -285,7 +285,7 @@ begin
       'create or replace function %s(moment timestamptz) returns setof %s language sql stable as %L', public_name, row_type,
       format('select * from cdc_internal.as_of_%s(cdc_internal.await_migrations_while_planning(%1$s, %L), $1, null)',
              target, instance_name));
-    execute format('grant execute on function %s, %s(timestamptz) to public', signature, public_name);
+    perform cdc_internal.open_function(signature), cdc_internal.open_function(public_name || '(timestamptz)');
   exception when insufficient_privilege then
     raise warning '%.% cannot be read as of a past moment: %', shape.source_schema, shape.source_name, sqlerrm
       using hint = format('Grant role %I usage on the types of its columns and on their schemas. The next migration of the table tries again.',

@@ -139,7 +139,7 @@ begin
     and "__$start_lsn" between (select coalesce($1, '')) and (select coalesce($2, ''))
 )
 %s$sql$, instance.instance_id, instance.name, kind, query, instance.change_table));
-  execute format('grant execute on function %s to public', function_name);
+  perform cdc_internal.open_function(function_name || '(bytea, bytea, text)');
 end $$;
 
 create or replace function cdc_internal.build_all_changes(instance cdc_internal.instances, shape cdc_internal.shapes)

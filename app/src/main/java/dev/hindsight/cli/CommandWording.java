@@ -31,6 +31,7 @@ final class CommandWording implements Wording {
       case IGNORE_TABLE -> " with --ignore.";
       case FILTER_ROWS -> " with --where.";
       case CORRECT_FILTER -> " in --where, which is written as it would follow WHERE in SQL.";
+      case CORRECT_CHANGE_FILTER -> " in --when, which is SQL such as \"new.price < old.price\".";
       case SUPPLY_VALUE ->
           ", with --set COLUMN=SQL. That can be NULL, DEFAULT or an expression over the other columns.";
       case RELOAD_TARGET -> ", with --reload.";

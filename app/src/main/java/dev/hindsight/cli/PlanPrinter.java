@@ -159,6 +159,11 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
                   String.join("; ", table.crossed()),
                   Math.max(table.entered(), table.left()) > table.crossed().size() ? "; ..." : ""));
     }
+    if (table.unmatched() > 0) {
+      terminal.say(
+          "--where picks whole rows, so this also undoes %s that did not meet it. To pick changes, use --when, --column or --only."
+              .formatted(count(table.unmatched(), "change")));
+    }
   }
 
   private static String summarize(Plan.Table table, String insert, String update, String delete) {

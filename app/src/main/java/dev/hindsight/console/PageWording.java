@@ -28,7 +28,8 @@ public final class PageWording implements Wording {
       case READ_AS_OF -> ", under “As of”.";
       case IGNORE_TABLE -> " under “Neither compare nor write”.";
       case FILTER_ROWS -> " with a filter.";
-      case CORRECT_FILTER, CORRECT_VALUE -> ": give a value of the column's type, without quotes.";
+      case CORRECT_FILTER, CORRECT_CHANGE_FILTER, CORRECT_VALUE ->
+          ": give a value of the column's type, without quotes.";
       case SUPPLY_VALUE ->
           ", under “Where history lacks an old value”: a value, or nothing for the column's default.";
     };

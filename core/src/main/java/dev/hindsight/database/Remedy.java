@@ -45,6 +45,8 @@ public enum Remedy {
   FILTER_ROWS,
   /** Mend the condition that chooses the rows of an undo. */
   CORRECT_FILTER,
+  /** Mend the condition that chooses the changes of an undo. */
+  CORRECT_CHANGE_FILTER,
   /** Say what an undo should write where history lacks an old value. */
   SUPPLY_VALUE,
   /** Mend a value that was supplied to an undo. */

@@ -67,6 +67,8 @@ public record Plan(
    * @param entered how many of the picked rows came to meet the condition through an update
    * @param left how many ceased to
    * @param crossed the first few of both
+   * @param unmatched how many changes an undo by a condition on rows alone takes back although the
+   *     row met it neither before nor after them; a {@link ChangeFilter} can leave those
    */
   public record Table(
       String name,
@@ -76,7 +78,8 @@ public record Plan(
       List<Row> samples,
       long entered,
       long left,
-      List<String> crossed) {}
+      List<String> crossed,
+      long unmatched) {}
 
   /** A row that the undo inserts, updates or deletes. */
   public record Row(String row, String action, List<Cell> cells) {}

@@ -2,6 +2,8 @@ package dev.hindsight.undo;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.SqlState;
 import dev.hindsight.history.Condition;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -51,6 +53,12 @@ public record Request(
   }
 
   public Request {
+    if (!changes.isEmpty() && !selection.isUndo()) {
+      throw new HindsightException(
+          SqlState.INVALID_PARAMETER,
+          "a %s cannot choose among changes".formatted(selection.words().get(0)),
+          "Make it an undo, of some transactions or of a window.");
+    }
     where = where == null ? null : Condition.tidy(where);
     tables = List.copyOf(tables);
     ignored = List.copyOf(ignored);
@@ -134,6 +142,11 @@ public record Request(
   /** Whether it is for some tables only, by their names or by their schemas. */
   public boolean namesTables() {
     return !tables.isEmpty() || !breadth.schemas().isEmpty();
+  }
+
+  /** Whether a condition, on rows or on changes, may leave some of a table's rows out. */
+  public boolean hasCondition() {
+    return where != null || changes.when() != null;
   }
 
   public Request by(String who) {

@@ -11,6 +11,11 @@ public sealed interface Selection {
   /** The command and the options that say the same. */
   List<String> words();
 
+  /** Whether it is for an undo, and not for a rewind or a redo. */
+  default boolean isUndo() {
+    return this instanceof Transactions || this instanceof Between;
+  }
+
   /** Single transactions, by id or by the LSN of their commit. */
   record Transactions(List<Long> xids, List<Lsn> lsns) implements Selection {
     @Override

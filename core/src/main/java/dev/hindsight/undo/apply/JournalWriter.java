@@ -28,8 +28,10 @@ public final class JournalWriter {
       String command,
       Map<PlannedRows, Set<LiveColumn>> stamps) {
     var commits = draft.commits();
-    boolean isSpan = commits.chosen() == null;
-    var lists = Stream.of(commits.chosen(), commits.dependent()).filter(Objects::nonNull).toList();
+    // A filter on changes may pass over whole transactions, which are then not taken back.
+    var chosen = draft.scope().changeFilter().isEmpty() ? commits.chosen() : draft.transactions();
+    boolean isSpan = chosen == null;
+    var lists = Stream.of(chosen, commits.dependent()).filter(Objects::nonNull).toList();
     return session.one(
         "select cdc_internal.record_undo(?, ?, ?, ?::bigint, ?::bytea, ?::bytea, %s, ?::jsonb)"
             .formatted(

@@ -2,6 +2,8 @@ package dev.hindsight.undo.plan;
 
 import dev.hindsight.undo.OnConflict;
 import dev.hindsight.undo.schema.LiveTable;
+import dev.hindsight.undo.select.LoadedChanges;
+import dev.hindsight.undo.select.RowChains;
 import dev.hindsight.undo.select.RowImages;
 import dev.hindsight.undo.workspace.Workspace;
 import java.util.LinkedHashMap;
@@ -45,6 +47,15 @@ public final class Leftovers {
         images,
         "select id, lsn, had, has, changed, %s from %s where %s"
             .formatted(images.imageColumns(), images.table, rows),
+        true);
+  }
+
+  /** The same for changes. Each takes the id of its row, which may be in the plan for others. */
+  void keep(LoadedChanges changes, RowChains chains, String rows) {
+    add(
+        changes,
+        "select chain as id, lsn, had, has, changed, %s from %s chained where %s"
+            .formatted(changes.imageColumns(), chains.join(changes), rows),
         true);
   }
 

@@ -82,7 +82,8 @@ public final class Planner {
       var changes = table.changes();
       var chains = table.chains().table();
       if (!table.isWhole()) {
-        leftovers.keep(changes, "pick is null and lsn in (table %s)".formatted(transactions));
+        leftovers.keep(
+            changes, table.chains(), "pick is null and lsn in (table %s)".formatted(transactions));
       }
       if (table.table().isPartitioned()) {
         warnings.addAll(new PartitionBreaks(commits, conflicts).check(table));

@@ -37,8 +37,10 @@ public record Caveats(Draft draft) {
                 loaded);
     if (!others.isEmpty()) {
       warnings.add(
-          "these transactions also changed %s; name that too, or those changes stay"
-              .formatted(Sql.list(others, CapturedTable::name)));
+          "these transactions also changed %s; %sthose changes stay"
+              .formatted(
+                  Sql.list(others, CapturedTable::name),
+                  draft.scope().changeFilter().columns().isEmpty() ? "name that too, or " : ""));
     }
     return List.copyOf(warnings);
   }
@@ -77,10 +79,12 @@ public record Caveats(Draft draft) {
     return planned.source.columns(column -> !column.isLogged() && !column.isGenerated());
   }
 
-  private static List<String> uncapturedColumns(PlannedRows planned) {
+  private List<String> uncapturedColumns(PlannedRows planned) {
     var columns = Sql.list(uncaptured(planned), LiveColumn::quoted);
     var warnings = new ArrayList<String>();
-    if (!columns.isEmpty() && planned.totals().of(Action.UPDATE) > 0) {
+    if (!columns.isEmpty()
+        && planned.totals().of(Action.UPDATE) > 0
+        && draft.scope().changeFilter().columns().isEmpty()) {
       warnings.add(
           "if the updates of %s changed what is not captured, that stays: %s"
               .formatted(planned.source.name(), columns));

@@ -125,7 +125,19 @@ public final class Report {
         samples(planned),
         crossings.entered(),
         crossings.left(),
-        crossings.rows());
+        crossings.rows(),
+        unmatched(crossings, planned));
+  }
+
+  /** A rewind is meant to take back all of a row's changes, and a filter is the answer already. */
+  private long unmatched(Picks.Crossings crossings, PlannedRows planned) {
+    return crossings.unmatched() == null
+            || !request.changes().isEmpty()
+            || !request.selection().isUndo()
+        ? 0
+        : session.number(
+            "select count(*) from %s where chain in (select id from %s)"
+                .formatted(crossings.unmatched(), planned.table));
   }
 
   /** A query for every value that the plan writes or removes. */

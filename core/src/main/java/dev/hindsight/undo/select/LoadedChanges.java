@@ -6,12 +6,20 @@ import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.workspace.Workspace;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The selected changes to one table, with the other changes to the same rows. An update that was
  * followed by a delete is two rows here.
  */
 public final class LoadedChanges extends RowImages {
+  /**
+   * The {@code id} of each delete that, with the insert after it, may have been an update that
+   * passes the filter on changes and moved its row to another partition.
+   */
+  public Workspace.@Nullable Table movedUpdates;
+
   LoadedChanges(
       Workspace workspace, LiveTable source, List<LiveColumn> ignored, Workspace.Table table) {
     super(workspace, source, ignored, table);
@@ -20,6 +28,19 @@ public final class LoadedChanges extends RowImages {
   /** Spares counting its rows, which all have this action. */
   void allAre(Action action) {
     setTotals(new Totals(Map.of(action, table.rows()), List.of(), List.of()));
+  }
+
+  /** The possible moves between partitions in the transactions of those changes, if any. */
+  public Optional<Workspace.Table> moves(String rows) {
+    return workspace
+        .session
+        .text(
+            "select cdc_internal.moves_query(?, ?)",
+            source.instance().id(),
+            "\"__$start_lsn\" in (select lsn from %s where had <> has and %s)"
+                .formatted(table, rows))
+        .map(workspace::createAnalyzed)
+        .filter(moves -> moves.rows() > 0);
   }
 
   /** The condition that a change may leave another identity than it takes. */

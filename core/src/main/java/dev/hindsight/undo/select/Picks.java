@@ -25,9 +25,14 @@ public final class Picks {
   /** From this depth on, a cascade is followed through indexes. */
   private static final int DEEP = 3;
 
-  /** The rows that an update moved into or out of the condition. */
-  public record Crossings(long entered, long left, List<String> rows) {
-    static final Crossings NONE = new Crossings(0, 0, List.of());
+  /**
+   * The rows that an update moved into or out of the condition.
+   *
+   * @param unmatched has the {@code chain} of each picked change that meets it on neither side
+   */
+  public record Crossings(
+      long entered, long left, List<String> rows, Workspace.@Nullable Table unmatched) {
+    static final Crossings NONE = new Crossings(0, 0, List.of(), null);
   }
 
   /**
@@ -46,6 +51,7 @@ public final class Picks {
   private final Scope scope;
   private final Commits commits;
   private final Consumer<String> progress;
+  private final ChangePicks changePicks;
   private final Map<String, Loaded> loaded = new LinkedHashMap<>();
 
   public Picks(Workspace workspace, Scope scope, Commits commits, Consumer<String> progress) {
@@ -53,17 +59,11 @@ public final class Picks {
     this.scope = scope;
     this.commits = commits;
     this.progress = progress;
+    changePicks = new ChangePicks(workspace, scope, commits);
   }
 
   public List<Loaded> pick(@Nullable String where) {
-    for (var table : scope.named()) {
-      var whole = load(table, where == null);
-      if (where != null) {
-        loaded.put(
-            table.name(),
-            new Loaded(table, whole.changes(), whole.chains(), false, filter(whole, where)));
-      }
-    }
+    scope.named().forEach(table -> pickNamed(table, where));
     scope.dependent().forEach(table -> load(table, false));
     var parents = List.copyOf(loaded.values());
     parents.forEach(this::setRemovedAside);
@@ -77,6 +77,20 @@ public final class Picks {
       parents = List.copyOf(children);
     }
     return List.copyOf(loaded.values());
+  }
+
+  private void pickNamed(CapturedTable table, @Nullable String where) {
+    if (changePicks.passesOver(table)) {
+      if (changePicks.mayFeedOthers(table)) {
+        load(table, false);
+      }
+      return;
+    }
+    var rows = load(table, where == null);
+    if (where != null) {
+      rows = new Loaded(table, rows.changes(), rows.chains(), false, filter(rows, where));
+    }
+    loaded.put(table.name(), changePicks.narrow(rows));
   }
 
   /** The table as it is loaded already, also as part of its parent, or else loaded now. */
@@ -146,6 +160,21 @@ public final class Picks {
             .with("chained", chained)
             .with("matches", matches)
             .fill());
+    var unmatched =
+        table.chains().table() == null
+            ? null
+            : workspace.create(
+                Template.of(
+                        """
+                        select chain from {changes} changes join {chains} using (id)
+                        where pick is not null and not {isDependent} and {isCompared} and not exists (select from {matches} where id = changes.id)
+                        """)
+                    .with("changes", changes.table)
+                    .with("chains", table.chains().table())
+                    .with("isDependent", commits.depends("lsn"))
+                    .with("isCompared", changes.touches(changes.compared()))
+                    .with("matches", matches)
+                    .fill());
     return workspace
         .session
         .listPlain(
@@ -161,7 +190,9 @@ public final class Picks {
                 .with("label", changes.label())
                 .with("shown", CROSSED_SHOWN)
                 .fill(),
-            row -> new Crossings(row.getLong(1), row.getLong(2), Sql.strings(row, "labels")))
+            row ->
+                new Crossings(
+                    row.getLong(1), row.getLong(2), Sql.strings(row, "labels"), unmatched))
         .get(0);
   }
 

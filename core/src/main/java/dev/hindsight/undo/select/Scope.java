@@ -5,6 +5,7 @@ import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
+import dev.hindsight.undo.ChangeFilter;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.schema.ForeignKey;
@@ -44,6 +45,7 @@ public final class Scope {
   private final Overlay overlay;
   private final List<CapturedTable> all;
   private final Set<Part> ignored = new HashSet<>();
+  private final Set<Part> chosen = new HashSet<>();
   private final Map<Part, String> supplied = new HashMap<>();
   private final Map<CapturedTable, LiveTable> sources = new HashMap<>();
 
@@ -56,6 +58,7 @@ public final class Scope {
     this.commits = commits;
     all = CapturedTable.all(session);
     request.ignored().forEach(typed -> ignored.addAll(resolve("ignore", typed, true)));
+    request.changes().columns().forEach(this::choose);
     request
         .supplied()
         .keySet()
@@ -63,6 +66,39 @@ public final class Scope {
             typed ->
                 resolve("supply a value for", typed, false)
                     .forEach(part -> supplied.merge(part, typed, Scope::longer)));
+  }
+
+  private void choose(String typed) {
+    var parts = new HashSet<>(resolve("undo", typed, false));
+    parts.removeIf(part -> ignored.contains(part) || isIgnored(part.table()));
+    if (parts.isEmpty()) {
+      throw new HindsightException(
+          SqlState.INVALID_PARAMETER,
+          "cannot both undo and ignore column " + typed,
+          "Leave one of the two out.");
+    }
+    if (request.namesTables()
+        && !request.breadth().takesChildren()
+        && named().stream()
+            .noneMatch(
+                table -> parts.stream().anyMatch(part -> part.table().equals(table.name())))) {
+      throw new HindsightException(
+          SqlState.INVALID_PARAMETER,
+          "cannot undo %s: it is in none of the named tables".formatted(typed),
+          "Name its table too, or no table.");
+    }
+    chosen.addAll(parts);
+  }
+
+  public ChangeFilter changeFilter() {
+    return request.changes();
+  }
+
+  /** The names of its columns among those to which the request confines the undo. */
+  List<String> chosenIn(CapturedTable table) {
+    return table.columns().stream()
+        .filter(column -> chosen.contains(new Part(table.name(), column)))
+        .toList();
   }
 
   /** Of two names for one column, the one that says more wins. */
@@ -270,6 +306,15 @@ public final class Scope {
   public static boolean ignores(Request request, CapturedTable table, String column) {
     return request.ignored().stream()
         .anyMatch(typed -> ends(words(typed), false, table.schema(), table.table(), column));
+  }
+
+  /** Whether the request can take back updates of the column, which need not exist. */
+  public static boolean choosesUpdates(Request request, CapturedTable table, String column) {
+    var filter = request.changes();
+    return filter.columns().isEmpty()
+        ? filter.admits(ChangeFilter.Kind.UPDATE)
+        : filter.columns().stream()
+            .anyMatch(typed -> ends(words(typed), false, table.schema(), table.table(), column));
   }
 
   private static List<String> words(String typed) {

@@ -147,7 +147,7 @@ final class InheritedColumns implements Restructuring {
       if (drop.isRequired() || fill == null || fill.literal() == null) {
         continue;
       }
-      boolean canBlank = !heir.isRequired() && !table.isKeyless() && request.where() == null;
+      boolean canBlank = !heir.isRequired() && !table.isKeyless() && !request.hasCondition();
       if (canBlank) {
         var rows = untouched(table, heir, drop);
         blanks.add(

@@ -65,7 +65,7 @@ final class ReturningColumns implements Restructuring {
     for (var drop : drops) {
       drop.table().requireHistory(session, commits.first());
       drop.requireNoWiderReading(session);
-      if (request.where() != null && drop.isRequired()) {
+      if (request.hasCondition() && drop.isRequired()) {
         throw Sql.refusal(
             "cannot bring back %s for only some rows, as it is NOT NULL".formatted(drop.label()),
             "Nothing was changed. Undo its drop without a condition, or leave the column out.",

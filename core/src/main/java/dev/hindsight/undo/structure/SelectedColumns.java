@@ -52,7 +52,11 @@ record SelectedColumns(
                 && !tables.excludes(table)
                 && !Scope.ignores(request, table)
                 && !Scope.ignores(request, table, column);
-    requireSaved(session, commits, all, isWanted);
+    requireSaved(
+        session,
+        commits,
+        all,
+        isWanted.and((table, column) -> Scope.choosesUpdates(request, table, column)));
     ColumnDrop.since(session, commits, all).stream()
         .filter(drop -> isWanted.test(drop.table(), drop.name()))
         .collect(
@@ -101,15 +105,23 @@ record SelectedColumns(
             .filter(event -> event.isDropSelected() || event.isReturnSelected())
             .findFirst()
             .orElse(null);
-    if (first == null) {
+    // A drop counts as an update of the column, and so does its return.
+    if (first == null || !Scope.choosesUpdates(request, last.table(), last.name())) {
       if (!last.isLive() && last.heir() > 0 && last.isTakenBack()) {
         inherited.add(last);
       }
     } else if (!first.isDropSelected()) {
-      if (last.isLive() && request.where() == null) {
+      if (last.isLive() && request.where() == null && request.changes().isEmpty()) {
         leaving.add(first);
       }
     } else if (!last.isLive() && !last.isAddSelected()) {
+      if (request.changes().when() != null && request.changes().columns().isEmpty()) {
+        throw Sql.refusal(
+            "%s was dropped in the selected transactions, and a condition on changes does not say whether it should come back"
+                .formatted(last.label()),
+            "Nothing was changed. Choose the columns to undo, or leave that one out.",
+            Remedy.IGNORE_TABLE);
+      }
       if (last.returnedAt() != null) {
         throw refusal(last, "it was dropped again, and the recycle bin did not save it then");
       }

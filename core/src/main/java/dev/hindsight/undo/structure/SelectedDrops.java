@@ -1,6 +1,7 @@
 package dev.hindsight.undo.structure;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
@@ -8,6 +9,7 @@ import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.Remedy;
 import dev.hindsight.database.Session;
+import dev.hindsight.undo.ChangeFilter;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.select.Commits;
@@ -72,35 +74,46 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
         selected.add(events, captors, request);
       }
     }
-    var where = request.where();
-    if (where != null) {
+    var when = request.changes().when();
+    selected.returning.removeIf(
+        drop -> !drop.isPartition() && !mayHaveRows(workspace, drop, null, when));
+    if (request.hasCondition()) {
       var wholeTables =
           Drop.captorsOf(selected.returning.stream().filter(drop -> !drop.isPartition()).toList());
       selected.returning.removeIf(
           drop ->
               Collections.disjoint(drop.captors(), wholeTables)
-                  && !mayHaveRows(workspace, drop, where));
+                  && !mayHaveRows(workspace, drop, request.where(), when));
     }
     return selected;
   }
 
   /**
-   * Whether any row that went with a partition meets the condition. If none does, as when one row
-   * is rewound across a nightly rotation, the partition is not wanted.
+   * Whether any row that went with a drop meets the conditions. If none does, as when one row is
+   * rewound across a nightly rotation, the partition is not wanted.
    */
-  private static boolean mayHaveRows(Workspace workspace, Drop drop, String where) {
+  private static boolean mayHaveRows(
+      Workspace workspace, Drop drop, @Nullable String where, @Nullable String when) {
+    if (where == null && when == null) {
+      return true;
+    }
     var instance = drop.captors().get(0).instance();
     // A line break ends any comment.
     var query =
         Template.of(
                 """
-                select from (select * from {changes} where "__$start_lsn" = {lsn} offset 0) {alias} where ({condition}
+                select
+                from (select * from (select * from {changes} where "__$start_lsn" = {lsn} offset 0) {alias} where ({where}
+                      )) old
+                left join (select * from {changes} where false) new on true
+                where ({when}
                 ) limit 1
                 """)
             .with("changes", instance.changeTable())
             .with("lsn", drop.undone().literal())
             .with("alias", instance.alias())
-            .with("condition", where)
+            .with("where", requireNonNullElse(where, "true"))
+            .with("when", requireNonNullElse(when, "true"))
             .fill();
     return workspace.rehearse(UNFIT_CONDITION, () -> workspace.exists(query)).orElse(true);
   }
@@ -123,6 +136,10 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
         leaving.add(drop);
       }
     } else if (first.isDropSelected() && !last.hasReturned()) {
+      // A drop counts as deleting the rows.
+      if (!request.changes().admits(ChangeFilter.Kind.DELETE)) {
+        return;
+      }
       if (!last.isDropSelected() && !last.isByUndo()) {
         throw Sql.refusal(
             "%s was brought back, and transaction %s dropped it again"
@@ -131,7 +148,7 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
             Remedy.IGNORE_TABLE);
       }
       returning.add(drop);
-    } else if (!first.isDropSelected() && request.where() == null) {
+    } else if (!first.isDropSelected() && request.where() == null && request.changes().isEmpty()) {
       // One that has gone again in the selection is as it should be.
       if (last.member() != 0 || (last.isDropSelected() && !last.hasReturned())) {
         leaving.add(drop);

@@ -4,7 +4,7 @@
 -- A command for a shell, without the values of the options that take free text.
 create or replace function cdc_internal.blank_options(command text) returns text
 language sql immutable set search_path = pg_catalog, pg_temp as $fn$
-  select coalesce(string_agg(case when option in ('--where', '--actor', '--set') then '''(forgotten)''' else word end,
+  select coalesce(string_agg(case when option in ('--where', '--when', '--actor', '--set') then '''(forgotten)''' else word end,
                              ' ' order by place), '')
   from cdc_internal.command_words(command)
 $fn$;

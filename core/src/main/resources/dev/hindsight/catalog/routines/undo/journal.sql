@@ -29,7 +29,7 @@ create or replace function cdc_internal.without_secrets(command text) returns te
 language sql stable set search_path = pg_catalog, pg_temp as $fn$
   select string_agg(
     case when option = '--set' then coalesce(substring(word from '^''?(\w+=)'), '') || '...'
-         when option = '--where' and cdc_internal.may_look_further(word) then '...'
+         when option in ('--where', '--when') and cdc_internal.may_look_further(word) then '...'
          else word end, ' ' order by place)
   from cdc_internal.command_words(command)
 $fn$;

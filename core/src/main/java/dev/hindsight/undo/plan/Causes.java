@@ -47,12 +47,15 @@ public final class Causes {
     }
   }
 
-  /** As {@link #images}, without the selected transactions and those of undos. */
+  /** As {@link #images}, without the changes that are undone and those of undos. */
   public String standing(LiveTable source, List<LiveColumn> columns) {
     return images(
         source,
         columns,
-        "(%s or %s)".formatted(commits.contains(LSN), Journal.concerns(source, LSN)));
+        "(%s or %s)"
+            .formatted(
+                undone.getOrDefault(source.name(), commits.contains(LSN)),
+                Journal.concerns(source, LSN)));
   }
 
   /**

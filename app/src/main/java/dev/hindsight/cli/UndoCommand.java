@@ -1,6 +1,7 @@
 package dev.hindsight.cli;
 
 import dev.hindsight.catalog.Lsn;
+import dev.hindsight.database.HindsightException;
 import dev.hindsight.history.Moment;
 import dev.hindsight.undo.ChangeFilter;
 import dev.hindsight.undo.Request;
@@ -94,9 +95,16 @@ final class UndoCommand extends ReversingCommand {
             ? new Selection.Transactions(xids, lsns.stream().map(this::commit).toList())
             : new Selection.Between(pastMoment("--from", from), end(to));
     DatabaseOption.refuseUrlsAmong(columns);
-    var request =
-        selecting(selection, tables, where).filtering(new ChangeFilter(columns, only, when));
+    var request = selecting(selection, tables, where).filtering(filter());
     return actor == null ? request : request.by(actor);
+  }
+
+  private ChangeFilter filter() {
+    try {
+      return new ChangeFilter(columns, only, when);
+    } catch (HindsightException e) {
+      throw badUsage(e.getMessage());
+    }
   }
 
   private Lsn commit(String typed) {

@@ -58,14 +58,14 @@ class UndoChangesCommandTest {
         "create table customer (id integer primary key, a integer, \"B, c\" integer, d integer)",
         "insert into customer values (1, 1, 1, 1)");
     Run.ok(db, "enable", "customer");
-    var from = db.value("select clock_timestamp()");
     db.execute("update customer set a = 2, \"B, c\" = 2, d = 2");
+    var xid = db.value("select xmin from customer");
 
-    Run.of(db.url(), "undo", "--from", from, "--when", "new.a ==")
+    Run.of(db.url(), "undo", "--xid", xid, "--when", "new.a ==")
         .assertFailed(1, "Correct the condition in --when");
-    Run.of(db.url(), "undo", "--from", from, "--column", "a", "--only", "delete")
+    Run.of(db.url(), "undo", "--xid", xid, "--column", "a", "--only", "delete")
         .assertFailed(2, "some columns of deletes");
-    Run.ok(db, "undo", "--from", from, "--column", "A, \"B, c\",", "--only", "Update", "--apply");
+    Run.ok(db, "undo", "--xid", xid, "--column", "A, \"B, c\",", "--only", "Update", "--apply");
     assertThat(db.rows(CUSTOMERS)).containsExactly("1|1|1|2");
   }
 }

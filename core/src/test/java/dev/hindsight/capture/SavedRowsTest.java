@@ -16,14 +16,26 @@ import dev.hindsight.testing.TestDatabase;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** How the recycle bin's rows become changes. */
 @ExtendWith(Installed.class)
 class SavedRowsTest {
   private static final String ROWS = "insert into item values (1, 'lamp'), (2, 'desk')";
 
+  /** The saves that are stored, in a table of their own or in the shared one. */
   private static List<String> savedTables(TestDatabase db) {
-    return db.rows("select relname from pg_class where relname ~ '^saved_[0-9]+$'");
+    return db.rows(
+        "select relname::text from pg_class where relname ~ '^saved_[0-9]+$'"
+            + " union select 'shared' from cdc_internal.saved_rows");
+  }
+
+  /** Makes the table large enough for its rows to be saved in a table of their own. */
+  private static void enlarge(TestDatabase db) {
+    db.execute(
+        "alter table item set (autovacuum_enabled = off)",
+        "begin; insert into item (id) select generate_series(100, 9000); rollback");
   }
 
   @Test
@@ -56,8 +68,9 @@ class SavedRowsTest {
     assertThat(savedTables(db)).isEmpty();
   }
 
-  @Test
-  void theyAreStoredAsADeleteWouldBe(TestDatabase db) {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void theyAreStoredAsADeleteWouldBe(boolean isLarge, TestDatabase db) {
     captureItem(
         db,
         "create type mood as enum ('glad')",
@@ -70,6 +83,9 @@ class SavedRowsTest {
         create table item (id integer primary key, m mood, p pair, s small, ss small[], c char(4), t text collate mine,
                            x xml, r regclass, c1 money, operation boolean, twice integer generated always as (id * 2) stored)
         """);
+    if (isLarge) {
+      enlarge(db);
+    }
     var insert =
         """
         insert into item values
@@ -104,8 +120,8 @@ class SavedRowsTest {
     db.execute(
         "select cdc_internal.announce_save(cdc_internal.save_rows('item', '{name,note}'), '{name,note}')",
         "truncate item");
-    assertThat(db.rows("table cdc_history.saved_2"))
-        .containsExactly("1|a|null", "2|null|b", "3|null|null");
+    assertThat(db.rows("select cells from cdc_internal.saved_rows where save_id = 2"))
+        .containsExactly("{1,a,NULL}", "{2,NULL,b}", "{3,NULL,NULL}");
 
     assertThat(changes(db, "__$command_id, __$update_mask, id, name, note"))
         .startsWith(
@@ -136,6 +152,7 @@ class SavedRowsTest {
   @Test
   void neitherAnOpenChangeTableNorAnOpenSavedOneHoldsCaptureUp(TestDatabase db) {
     captureItem(db, ITEM, ROWS);
+    enlarge(db);
     catchUp(db);
     var reader = db.connect();
     reader.execute("begin", "select from cdc.public_item_ct");
@@ -160,6 +177,7 @@ class SavedRowsTest {
   @Test
   void aDumpThatHasListedASavedTableCanStillLockIt(TestDatabase db) {
     captureItem(db, ITEM, ROWS);
+    enlarge(db);
     db.execute("truncate item");
     var dump = db.connect();
     dump.execute("set application_name = pg_dump");
@@ -172,8 +190,23 @@ class SavedRowsTest {
   }
 
   @Test
+  void withAStandbyTheyGetNoTableThatADumpThereCouldMiss(TestDatabase db) {
+    captureItem(db, ITEM, ROWS);
+    enlarge(db);
+    db.execute(
+        "select pg_create_physical_replication_slot('standby_' || pg_backend_pid(), temporary => true)",
+        "truncate item",
+        "select pg_drop_replication_slot('standby_' || pg_backend_pid())");
+
+    assertThat(savedTables(db)).containsExactly("shared");
+    assertThat(changes(db, "id")).containsExactly("1|1", "1|2");
+    assertThat(savedTables(db)).isEmpty();
+  }
+
+  @Test
   void anEventTriggerThatForbidsDropsDoesNotStopCapture(TestDatabase db) {
     captureItem(db, ITEM, ROWS);
+    enlarge(db);
     db.execute(
         "create function forbid() returns event_trigger language plpgsql as 'begin raise restrict_violation; end'",
         "create event trigger forbid on sql_drop execute function forbid()",
@@ -229,6 +262,7 @@ class SavedRowsTest {
   void theDatabasesOwnerCanDumpThemOnlyWhileItReadsTheTable(TestDatabase db) {
     var owner = db.createRole("");
     captureItem(db, ITEM, ROWS, "alter database %s owner to %s".formatted(db.name(), owner));
+    enlarge(db);
     db.execute("grant select on item to " + owner, "truncate item");
     var client = db.connect(owner);
     assertThat(client.rows("table cdc_history.saved_1")).hasSize(2);

@@ -475,3 +475,31 @@ alter table cdc_internal.undos
   add receipt_key text check (length(receipt_key) <= 100),
   add receipt text check (octet_length(receipt) <= 4000000);
 create unique index undos_by_receipt on cdc_internal.undos (db_user, receipt_key) where receipt_key is not null;
+
+-- The saved rows that have no table of their own, with their values as text: see bin/saving.sql.
+create table cdc_internal.saved_rows (
+  save_id bigint,
+  number bigint,
+  cells text[] not null,
+  primary key (save_id, number)
+);
+
+-- A sample would keep values that have been forgotten.
+alter table cdc_internal.saved_rows alter cells set statistics 0;
+
+-- The columns that those cells hold. Null if the save has its own table.
+alter table cdc_internal.saves add cell_names name[];
+
+-- The size of the rows that have a value in a doomed column, if they have been measured.
+alter table cdc_internal.doomed add bytes bigint;
+
+-- Where an instance took up a table that continues its history, or that a rule saw created: see bin/generations.sql.
+create table cdc_internal.generations (
+  instance_id integer references cdc_internal.instances on delete cascade,
+  -- The first shape with that table.
+  version integer,
+  was_empty boolean not null,
+  -- The same statement created the table.
+  is_created boolean not null default false,
+  primary key (instance_id, version)
+);

@@ -15,3 +15,15 @@ begin
 end $$;
 
 alter function cdc_internal.next_shape set quote_all_identifiers = off;
+
+-- These write or read values as text, and must spell them as the capture job does: see database/OutputSettings.java.
+do $$
+declare
+  target text;
+begin
+  foreach target in array '{save_rows, store_saved, missing_value, literal_value}'::text[] loop
+    execute format(
+      $alter$alter function cdc_internal.%I set extra_float_digits = 3 set bytea_output = 'hex' set timezone = 'UTC'
+             set datestyle = 'ISO, MDY' set intervalstyle = 'postgres' set lc_monetary = 'C'$alter$, target);
+  end loop;
+end $$;

@@ -61,19 +61,49 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
                order by attnum)
 $$;
 
+-- How much of a table the running statement has to save. For a dropped column that is the rows with a
+-- value in it: history needs each of those whole. They are measured once.
+create or replace function cdc_internal.bytes_to_save(leaf regclass) returns bigint
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  doom cdc_internal.doomed;
+begin
+  select * into doom from cdc_internal.own_doomed where member = leaf order by id desc limit 1;
+  if doom.columns is not null and doom.bytes is null then
+    -- A row's header and its pointer take 28 bytes.
+    doom.bytes := cdc_internal.ask(
+      leaf,
+      (select format('array[%s] as sizes', string_agg(distinct format('pg_column_size(%I)', field.source_name), ', '))
+       from cdc_internal.shapes_of_leaves(array[leaf]) shape, unnest(shape.fields) field
+       where field.attnum is not null),
+      cdc_internal.has_values(doom.columns),
+      'select coalesce(sum(28 + (select sum(size) from unnest(sizes) size)), 0) from %s');
+    update cdc_internal.doomed set bytes = doom.bytes where id = doom.id;
+  end if;
+  return least(doom.bytes, pg_table_size(leaf));
+exception when insufficient_privilege or undefined_column then
+  return pg_table_size(leaf);
+end $$;
+
 -- Why the rows of these tables cannot be saved for one statement. All null if they can.
 -- The caller holds locks that keep writers out.
 create or replace function cdc_internal.obstacle_to_saving(leaves regclass[], out code text, out cause text, out fix text)
 language plpgsql set search_path = pg_catalog, pg_temp set jit = off as $$
 declare
   filled constant regclass[] := array(select distinct leaf from unnest(leaves) leaf where pg_relation_size(leaf) > 0);
+  bytes numeric := (select sum(pg_table_size(id)) from unnest(filled) id);
+  allowed constant numeric := (select bin_limit from cdc_internal.installation);
   leaf regclass;
   is_seen boolean;
 begin
   if filled = '{}' then
     return;
   end if;
-  select * into code, cause, fix from cdc_internal.obstacle_of_size((select sum(pg_table_size(id)) from unnest(filled) id));
+  -- Measuring reads the tables while they are locked, so it is not done for those far over the limit.
+  if bytes > allowed and bytes <= 10 * allowed then
+    bytes := (select sum(cdc_internal.bytes_to_save(id)) from unnest(filled) id);
+  end if;
+  select * into code, cause, fix from cdc_internal.obstacle_of_size(bytes);
   if code is not null then
     return;
   end if;

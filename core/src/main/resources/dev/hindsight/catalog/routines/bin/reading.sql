@@ -66,6 +66,35 @@ begin
   end if;
 end $$;
 
+-- The one value that a query gives, in which %s stands for such a reading. The reading is rolled back, which
+-- frees its locks: a statement can drop hundreds of tables. With is_latest, the query goes to peek().
+create or replace function cdc_internal.ask(leaf regclass, columns text, condition text, query text, is_latest boolean default false)
+returns text
+language plpgsql
+set search_path = pg_catalog, pg_temp set row_security = off set constraint_exclusion = off
+set max_parallel_workers_per_gather = 0 set jit = off as $$
+declare
+  answer text;
+  has_answer boolean := false;
+begin
+  begin
+    perform cdc_internal.begin_own_ddl();
+    query := format(query, cdc_internal.open_reading(leaf, columns, condition));
+    if is_latest then
+      answer := cdc_internal.peek(query);
+    else
+      execute query into answer;
+    end if;
+    has_answer := true;
+    raise sqlstate 'HS000' using message = 'gives the locks back';
+  exception when sqlstate 'HS000' then
+    if not has_answer then
+      raise;
+    end if;
+  end;
+  return answer;
+end $$;
+
 -- Whatever the isolation level, a foreign key's action runs with the newest snapshot, and so does a
 -- stable trigger that it fires. The error carries the answer out, and takes the rows back.
 create or replace function cdc_internal.answer_peek() returns trigger
@@ -95,23 +124,10 @@ end $$;
 -- Whether the transaction's snapshot has the table's rows and shapes as they are now, or null if
 -- that cannot be told. The caller's lock keeps them from changing.
 create or replace function cdc_internal.sees_latest(leaf regclass) returns boolean
-language plpgsql
-set search_path = pg_catalog, pg_temp set row_security = off set constraint_exclusion = off
-set max_parallel_workers_per_gather = 0 set jit = off as $$
-declare
-  fingerprint constant text :=
+language sql set search_path = pg_catalog, pg_temp as $$
+  select cdc_internal.ask(leaf, 'ctid as place', 'true', fingerprint) = cdc_internal.ask(leaf, 'ctid as place', 'true', fingerprint, true)
+  from format(
     'select row(count(*), sum(hashtidextended(place, 0)), '
-    'array(select (instance_id, fields) from cdc_internal.heads where %s::regclass = any(leaves) order by instance_id))::text from %s';
-  note constant bigint := cdc_internal.begin_own_ddl();
-  reading text;
-  seen text;
-  latest text;
-begin
-  reading := cdc_internal.open_reading(leaf, 'ctid as place', 'true');
-  execute format(fingerprint, leaf::oid, reading) into seen;
-  perform cdc_internal.close_reading(reading);
-  reading := cdc_internal.open_reading(leaf, 'ctid as place', 'true');
-  latest := cdc_internal.peek(format(fingerprint, leaf::oid, reading));
-  perform cdc_internal.close_reading(reading), cdc_internal.end_own_ddl(note);
-  return seen = latest;
-end $$;
+    'array(select (instance_id, fields) from cdc_internal.heads where %s::regclass = any(leaves) order by instance_id))::text from %%s',
+    leaf::oid) fingerprint
+$$;

@@ -1,5 +1,6 @@
 -- TRUNCATE and drops log no rows. So the statement's own transaction first copies them into a table
--- cdc_history.saved_<id>, and announces that once they are gone. Capture takes it from there: see storing.sql.
+-- cdc_history.saved_<id>, or as text into cdc_internal.saved_rows, and announces that once they are gone.
+-- Capture takes it from there: see storing.sql.
 
 -- An expression for a column's value as the stream would store it. Only a domain over a built-in type
 -- is cast, since a user can define any other cast. The rest goes through its type's output function.
@@ -23,20 +24,101 @@ language sql immutable set search_path = pg_catalog, pg_temp as $$
   select coalesce(string_agg(format('num_nulls(%I) = 0', name), ' or '), 'false') from unnest(columns) name
 $$;
 
+-- Whether a server replays this one's log. Only such a WAL sender is connected to no database.
+create or replace function cdc_internal.has_standby() returns boolean
+language sql set search_path = pg_catalog, pg_temp as $$
+  select exists (select from pg_replication_slots where slot_type = 'physical')
+      or exists (select from pg_stat_replication join pg_stat_activity using (pid) where datid is null)
+$$;
+
+create or replace function cdc_internal.is_small(leaf regclass) returns boolean
+language sql set search_path = pg_catalog, pg_temp as $$
+  select pg_table_size(leaf) <= 256 * 1024
+$$;
+
+-- A table of their own is quickest for many rows. But it takes several of the server's locks until the
+-- transaction ends, and dropping it would fail a dump on a standby, which cannot be seen from here.
+create or replace function cdc_internal.deserves_own_table(leaf regclass) returns boolean
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  if cdc_internal.is_small(leaf) then
+    return false;
+  end if;
+  return (select count(distinct save_id) < 8 from cdc_internal.saves
+          where start_lsn is null and xid = pg_current_xact_id() and cell_names is null)
+     and not cdc_internal.has_standby();
+end $$;
+
+-- Runs a statement in which %s stands for a reading of the table, and returns its number of rows.
+-- A reading through the owner's function keeps half a dozen locks. The statement that is being saved
+-- for has yet to take most of its own, so all such readings together get a tenth of the server's.
+create or replace function cdc_internal.copy_rows(leaf regclass, columns text, condition text, statement text) returns bigint
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  note constant bigint := cdc_internal.begin_own_ddl();
+  readings constant integer := coalesce(substring(current_setting('hindsight.readings', true) from '^\d{1,6}$')::integer, 0);
+  reading text;
+  copied bigint;
+begin
+  if cdc_internal.has_planned_code(leaf) then
+    if 6 * readings > 0.1 * current_setting('max_locks_per_transaction')::integer * current_setting('max_connections')::integer then
+      raise out_of_memory using message = 'it would take too many of the server''s locks';
+    end if;
+    perform set_config('hindsight.readings', (readings + 1)::text, true);
+  end if;
+  reading := cdc_internal.open_reading(leaf, columns, condition);
+  execute format(statement, reading);
+  get diagnostics copied = row_count;
+  perform cdc_internal.close_reading(reading), cdc_internal.end_own_ddl(note);
+  return copied;
+end $$;
+
+-- The same, into cdc_internal.saved_rows.
+create or replace function cdc_internal.copy_cells(leaf regclass, columns text, condition text, names name[], save bigint) returns bigint
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  cells constant text := (
+    select replace(format('array[%s]::text[]',
+                          string_agg(format('case when %I is not null then concat(%1$I) collate "default" end', name), ', ')), '%', '%%')
+    from unnest(names) name);
+  copied bigint;
+begin
+  if not cdc_internal.is_small(leaf) then
+    return cdc_internal.copy_rows(
+      leaf, columns, condition, format('insert into cdc_internal.saved_rows select %s, row_number() over (), %s from %%s', save, cells));
+  end if;
+  insert into cdc_internal.saved_rows
+  select save, number, spelled::text[]
+  from unnest(cdc_internal.ask(leaf, columns, condition, format('select array_agg(%s::text) from %%s', cells))::text[])
+    with ordinality copies(spelled, number);
+  get diagnostics copied = row_count;
+  return copied;
+end $$;
+
+-- What to put after FROM to get a save's rows, always in the same order. The columns may be of type text.
+create or replace function cdc_internal.saved_relation(save bigint, cell_names name[]) returns text
+language sql immutable set search_path = pg_catalog, pg_temp as $$
+  select case when cell_names is null then format('cdc_history.saved_%s', save)
+              else format('(select %s from cdc_internal.saved_rows where save_id = %s order by number) shared',
+                          string_agg(format('cells[%s] as %I', place, name), ', '), save) end
+  from unnest(cell_names) with ordinality cells(name, place)
+$$;
+
 -- Copies the captured columns of one table or partition, for all of its instances, and returns the
 -- save's id. That is null if there is no row, or with "columns" none that has a value in one of those.
--- Ask obstacle_to_saving first. The settings are those of the capture job.
+-- Ask obstacle_to_saving first. It has the capture job's output settings: see base/routine_settings.sql.
 create or replace function cdc_internal.save_rows(leaf regclass, columns name[] default null) returns bigint
 language plpgsql
 set search_path = pg_catalog, pg_temp set row_security = off set constraint_exclusion = off
 set max_parallel_workers_per_gather = 0 set jit = off set default_tablespace = '' set default_table_access_method = heap
-set extra_float_digits = 3 set bytea_output = 'hex' set timezone = 'UTC' set datestyle = 'ISO, MDY'
-set intervalstyle = 'postgres' set lc_monetary = 'C' set array_nulls = on set quote_all_identifiers = off as $$
+set array_nulls = on set quote_all_identifiers = off as $$
 declare
   shapes cdc_internal.shapes[];
   targets integer[];
   expressions text;
-  reading text;
+  names name[];
+  condition constant text := case when columns is null then 'true' else cdc_internal.has_values(columns) end;
+  is_shared boolean;
   save bigint;
   note bigint;
   saved bigint;
@@ -49,27 +131,34 @@ begin
   if targets is null then
     return null;
   end if;
-  select string_agg(cdc_internal.saved_value(field), ', ') into expressions
+  select coalesce(string_agg(cdc_internal.saved_value(field), ', '), ''), coalesce(array_agg((field).source_name), '{}')
+  into expressions, names
   from (select distinct on (field.source_name) field from unnest(shapes) shape, cdc_internal.logged_fields(shape.fields) field) fields;
 
   save := nextval('cdc_internal.save_ids');
   note := cdc_internal.begin_own_ddl();
-  reading := cdc_internal.open_reading(
-    leaf, coalesce(expressions, ''), case when columns is null then 'true' else cdc_internal.has_values(columns) end);
-  -- Autovacuum would only sample values, and hold up the drop.
-  execute format(
-    'create table cdc_history.saved_%s with (autovacuum_enabled = off, toast.autovacuum_enabled = off) %s as select * from %s', save,
-    (select 'tablespace ' || quote_ident(min(tablespace_name)) from cdc_internal.instances where instance_id = any(targets)), reading);
-  get diagnostics saved = row_count;
-  perform cdc_internal.close_reading(reading);
+  is_shared := not cdc_internal.deserves_own_table(leaf);
+  if is_shared then
+    saved := cdc_internal.copy_cells(leaf, expressions, condition, names, save);
+  else
+    -- Autovacuum would only sample values, and hold up the drop.
+    saved := cdc_internal.copy_rows(leaf, expressions, condition, format(
+      'create table cdc_history.saved_%s with (autovacuum_enabled = off, toast.autovacuum_enabled = off) %s as select * from %%s', save,
+      (select 'tablespace ' || replace(quote_ident(min(tablespace_name)), '%', '%%')
+       from cdc_internal.instances where instance_id = any(targets))));
+  end if;
   if saved = 0 then
-    execute format('drop table cdc_history.saved_%s', save);
+    perform cdc_internal.discard_save(save);
     save := null;
   else
-    insert into cdc_internal.saves (save_id, instance_id, version, leaf, row_count)
-    select save, instance_id, version, leaf, saved from unnest(shapes);
-    perform cdc_internal.make_private(format('cdc_history.saved_%s', save)::regclass);
-    perform cdc_internal.align_backup_rights(targets);
+    insert into cdc_internal.saves (save_id, instance_id, version, leaf, row_count, cell_names, positions)
+    select save, instance_id, version, leaf, saved, case when is_shared then names end,
+           case when columns is null then cdc_internal.sequence_positions(shape) end
+    from unnest(shapes) shape;
+    if not is_shared then
+      perform cdc_internal.make_private(format('cdc_history.saved_%s', save)::regclass);
+      perform cdc_internal.align_backup_rights(targets);
+    end if;
   end if;
   perform cdc_internal.end_own_ddl(note);
   return save;
@@ -91,6 +180,9 @@ exception
     if cdc_internal.is_refusal(sqlstate) then
       cause := format('a row of %s cannot be copied (SQLSTATE %s)', leaf, sqlstate);
       fix := 'Correct or delete that row first.';
+    elsif sqlstate = '53200' then
+      cause := format('copying %s failed: %s', leaf, sqlerrm);
+      fix := 'Take fewer tables in one transaction, or raise max_locks_per_transaction.';
     else
       cause := format('copying %s failed: %s', leaf, sqlerrm);
       fix := 'Remove that cause first.';
@@ -102,9 +194,13 @@ language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   note bigint;
 begin
-  if save is not null then
+  if save is null then
+    return;
+  end if;
+  delete from cdc_internal.saves where save_id = save;
+  delete from cdc_internal.saved_rows where save_id = save;
+  if to_regclass('cdc_history.saved_' || save) is not null then
     note := cdc_internal.begin_own_ddl();
-    delete from cdc_internal.saves where save_id = save;
     execute format('drop table cdc_history.saved_%s', save);
     perform cdc_internal.end_own_ddl(note);
   end if;
@@ -121,7 +217,7 @@ declare
   counts bigint[] := '{}';
 begin
   for part in
-    select instance_id, leaf, row_count, lost.*
+    select instance_id, leaf, row_count, cell_names, lost.*
     from cdc_internal.saves
     join cdc_internal.shapes using (instance_id, version)
     cross join lateral (
@@ -133,7 +229,9 @@ begin
   loop
     changed := part.row_count;
     if columns is not null then
-      execute format('select count(*) from cdc_history.saved_%s where %s', save, cdc_internal.has_values(part.names)) into changed;
+      execute format('select count(*) from %s where %s',
+                     cdc_internal.saved_relation(save, part.cell_names), cdc_internal.has_values(part.names))
+      into changed;
     end if;
     continue when changed = 0;
     update cdc_internal.saves set is_announced = true, nulled = part.names where (save_id, instance_id) = (save, part.instance_id);

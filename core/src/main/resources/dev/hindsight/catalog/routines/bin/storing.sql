@@ -15,7 +15,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   )
   select format(
     $sql$select $1 as start_lsn, '\x0000'::bytea || int8send($2 + "__$number") as seqval, operation, %s as update_mask, %s
-         from (select row_number() over () as "__$number", %s from cdc_history.saved_%s) saved%s$sql$,
+         from (select row_number() over () as "__$number", %s from %s) saved%s$sql$,
     case when is_update
          then format('substr(bit_send(%s), 5)', string_agg(
            format('case when c%s is null then %L else %L::bit(%s) end', id, repeat('0', width),
@@ -24,8 +24,8 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
     string_agg(format(case when not is_logged then 'null::%2$s as c%1$s'
                            when is_nulled then 'case when operation in (1, 3) then c%s end as c%1$s'
                            else 'c%s' end, id, stored_type), ', ' order by id),
-    concat_ws(', ', 'true', string_agg(format('%I as c%s', source_name, id), ', ') filter (where is_logged)),
-    save.save_id,
+    concat_ws(', ', 'true', string_agg(format('%I::%s as c%s', source_name, stored_type, id), ', ') filter (where is_logged)),
+    cdc_internal.saved_relation(save.save_id, save.cell_names),
     format(', (values %s) operations(operation) where %s',
            case when save.nulled is null then '(1)' when is_update then '(3), (4)' else '(1), (2)' end,
            coalesce(string_agg(format('c%s is not null', id), ' or ') filter (where is_nulled), 'true')))
@@ -39,7 +39,8 @@ create or replace function cdc_internal.store_saved(
   reached bigint, target integer, commit_lsn bytea, after_seqval bigint, is_staged boolean
 ) returns void
 language plpgsql security definer
-set search_path = pg_catalog, pg_temp set jit = off set synchronize_seqscans = off set max_parallel_workers_per_gather = 0 as $$
+set search_path = pg_catalog, pg_temp set jit = off set synchronize_seqscans = off set max_parallel_workers_per_gather = 0
+set array_nulls = on set xmloption = content as $$
 declare
   built constant integer := (select built_version from cdc_internal.instances where instance_id = target for key share);
   save cdc_internal.saves;
@@ -74,7 +75,7 @@ language sql set search_path = pg_catalog, pg_temp as $$
   select exists (select from pg_stat_activity where datname = current_database() and application_name = 'pg_dump');
 $$;
 
--- Drops the saved tables that no instance waits for. They are only emptied, and left for the next time,
+-- Removes the saved rows that no instance waits for. A table of them is only emptied, and left for the next time,
 -- during a dump, while somebody has one open, or if another event trigger forbids the drop.
 create or replace function cdc_internal.sweep_saves() returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp set client_min_messages = warning as $$
@@ -85,6 +86,15 @@ declare
       and not exists (select from cdc_internal.saves where 'saved_' || save_id = relname and is_announced and start_lsn is null));
   note bigint;
 begin
+  -- It steps from save to save through the index, so that rows which wait are not read at each call.
+  with recursive stored(id) as (
+    select min(save_id) from cdc_internal.saved_rows
+    union all
+    select (select min(save_id) from cdc_internal.saved_rows where save_id > id) from stored where id is not null
+  )
+  delete from cdc_internal.saved_rows
+  where save_id = any(array(
+    select id from stored where not exists (select from cdc_internal.saves where save_id = id and start_lsn is null)));
   if spent is null then
     return;
   end if;

@@ -27,20 +27,19 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where refclassid = 'pg_class'::regclass and refobjid = source and deptype in ('a', 'i')
 $$;
 
--- Notes where the table's sequences stand, as the statement may restart them.
-create or replace function cdc_internal.note_positions(save bigint) returns void
-language sql set search_path = pg_catalog, pg_temp as $$
-  update cdc_internal.saves
-  set positions = (
+-- By ordinal, where the table's sequences stand. TRUNCATE may restart them, and a table that replaces a dropped one has new ones.
+create or replace function cdc_internal.sequence_positions(shape cdc_internal.shapes) returns jsonb
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  return (
     select jsonb_strip_nulls(jsonb_object_agg(
              ordinal, case when has_sequence_privilege(sequence, 'select, usage') then pg_sequence_last_value(sequence) end))
-    from cdc_internal.shapes, unnest(fields) field, cdc_internal.owned_sequences(source) owned
-    where (shapes.instance_id, shapes.version) = (saves.instance_id, saves.version) and owned.attnum = field.attnum)
-  where save_id = save
-$$;
+    from unnest(shape.fields) field
+    join cdc_internal.owned_sequences(shape.source) owned using (attnum));
+end $$;
 
 -- After an undo has put rows back from this commit on. A sequence that was restarted since would hand
--- out their keys again, so it goes forward to where it stood before the table was truncated.
+-- out their keys again, so it goes forward to where it stood before the table was truncated or dropped.
 create or replace function cdc_internal.restore_positions(targets integer[], since bytea) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
@@ -73,46 +72,54 @@ begin
   end loop;
 end $$;
 
--- A definer, since a restore can leave others without a right on this schema.
-create or replace function cdc_internal.refuse_truncate() returns trigger
-language plpgsql security definer set search_path = pg_catalog, pg_temp set jit = off as $$
+-- Saves the rows of a table that is about to be truncated, or refuses that. Of several guards on one table, the first does it.
+create or replace function cdc_internal.save_truncated(member regclass, guard name) returns void
+language plpgsql set search_path = pg_catalog, pg_temp set jit = off as $$
 declare
   code text;
   cause text;
   fix text;
   save bigint;
 begin
-  -- Anybody can make a trigger of this function.
-  if tg_op <> 'TRUNCATE' or tg_when <> 'BEFORE' then
-    return null;
-  elsif pg_relation_size(tg_relid) > 0 then
+  if pg_relation_size(member) > 0 then
     if coalesce(nullif(current_setting('hindsight.allow_truncate', true), '')::boolean, false) or cdc_internal.is_idle_copy()
-      or tg_name > (select min(name) from cdc_internal.truncate_guards where leaf = tg_relid and is_armed)
-      or not exists (select from cdc_internal.protected where leaf = tg_relid) and not cdc_internal.has_old_snapshot()
+      or guard > (select min(name) from cdc_internal.truncate_guards where leaf = member and is_armed)
+      or not exists (select from cdc_internal.protected where leaf = member) and not cdc_internal.has_old_snapshot()
     then
-      return null;
+      return;
     end if;
-    select * into code, cause, fix from cdc_internal.obstacle_of_size(cdc_internal.truncated_size(tg_relid));
+    select * into code, cause, fix from cdc_internal.obstacle_of_size(cdc_internal.truncated_size(member));
     if code is null then
-      select * into code, cause, fix from cdc_internal.obstacle_to_saving(array[tg_relid::regclass]);
+      select * into code, cause, fix from cdc_internal.obstacle_to_saving(array[member]);
     end if;
     if code is null then
-      select * into save, code, cause, fix from cdc_internal.try_to_save(tg_relid, null);
+      select * into save, code, cause, fix from cdc_internal.try_to_save(member, null);
     end if;
     if code is not null then
       -- A subscription cannot take no for an answer: it would stop, and its publisher keep WAL.
       perform cdc_internal.fail(
-        code, format('cannot truncate %s, as the recycle bin cannot save its rows: %s', tg_relid::regclass, cause),
+        code, format('cannot truncate %s, as the recycle bin cannot save its rows: %s', member, cause),
         fix || case when code = '40001' then '' else
           ' Or use DELETE. To truncate it anyway, as a break in its history, first run: set hindsight.allow_truncate = on;' end,
         case when code <> '40001' then 4711 end)
       where not exists (select from pg_stat_subscription where pid = pg_backend_pid());
-      return null;
+      return;
     elsif save is not null then
-      perform cdc_internal.note_positions(save), cdc_internal.announce_user();
+      perform cdc_internal.announce_user();
       perform cdc_internal.announce_save(save);
     end if;
   end if;
-  perform cdc_internal.announce('emptied', tg_relid::text);
+  perform cdc_internal.announce('emptied', member::oid::text);
+end $$;
+
+-- The trigger's function. Its name is fixed, as every dump of a captured table has it.
+-- A definer, since a restore can leave others without a right on this schema.
+create or replace function cdc_internal.refuse_truncate() returns trigger
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+begin
+  -- Anybody can make a trigger of this function.
+  if tg_op = 'TRUNCATE' and tg_when = 'BEFORE' then
+    perform cdc_internal.save_truncated(tg_relid, tg_name);
+  end if;
   return null;
 end $$;

@@ -8,17 +8,12 @@ $$;
 
 -- The same, but dead rows do not count where the caller can tell. It must have locked out writers.
 create or replace function cdc_internal.may_hold_live_rows(leaf regclass) returns boolean
-language plpgsql set search_path = pg_catalog, pg_temp set row_security = off set constraint_exclusion = off set jit = off as $$
+language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
-  is_found boolean := cdc_internal.may_hold_rows(array[leaf]);
-  note bigint;
-  reading text;
+  is_found constant boolean := cdc_internal.may_hold_rows(array[leaf]);
 begin
   if is_found and not cdc_internal.has_old_snapshot() and exists (select from pg_class where oid = leaf) then
-    note := cdc_internal.begin_own_ddl();
-    reading := cdc_internal.open_reading(leaf, 'ctid as place', 'true limit 1');
-    execute format('select exists (select from %s)', reading) into is_found;
-    perform cdc_internal.close_reading(reading), cdc_internal.end_own_ddl(note);
+    return cdc_internal.ask(leaf, 'ctid as place', 'true limit 1', 'select exists (select from %s)');
   end if;
   return is_found;
 exception when insufficient_privilege then

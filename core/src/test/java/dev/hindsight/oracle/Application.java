@@ -108,7 +108,7 @@ final class Application {
 
   /** Commits just these statements. */
   Commit transact(String... statements) {
-    return commit(done -> run(List.of(statements), done));
+    return commit(done -> run(new Workload.Work(List.of(statements), null), done));
   }
 
   void detachPartition(Table table, long zone) {
@@ -153,13 +153,12 @@ final class Application {
     return migration.kind();
   }
 
-  private void run(List<String> statements, List<Step> done) {
+  private void run(Workload.Work work, List<Step> done) {
     var tried = new ArrayList<Step>();
-    if (statements.get(0).startsWith("truncate ")) {
-      var table = schema.table(statements.get(0).substring("truncate ".length()));
-      truncated.put(steps + 1, witness.rows(List.of(table)));
+    if (work.truncated() != null) {
+      truncated.put(steps + 1, witness.rows(List.of(work.truncated())));
     }
-    if (attempt(statements, sql -> tried.add(step(++steps, sql, null)))) {
+    if (attempt(work.statements(), sql -> tried.add(step(++steps, sql, null)))) {
       done.addAll(tried);
     }
   }

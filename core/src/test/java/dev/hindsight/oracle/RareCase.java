@@ -28,6 +28,17 @@ enum RareCase {
       return undo(mistake, null, OnConflict.ABORT, OnConflict.SKIP);
     }
   },
+  OTHER_PARTS(Family.TOTALS, "other parts") {
+    @Override
+    List<Ask> stage(Application application) {
+      application.transact(
+          "insert into cart (id) values (50)",
+          "insert into line (id, cart, amount) values (50, 50, 3)");
+      var mistake = application.transact("update cart set note = 'x' where id = 50");
+      application.transact("delete from cart where id = 50");
+      return undo(mistake, null, OnConflict.OVERWRITE, OnConflict.CASCADE);
+    }
+  },
   HALF_A_MOVE(Family.PARTITIONS, "half a move") {
     @Override
     List<Ask> stage(Application application) {

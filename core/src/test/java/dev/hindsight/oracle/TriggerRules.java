@@ -35,7 +35,7 @@ final class TriggerRules {
                               .sum())));
     }
 
-    /** A whole does not come back with a total that counts a part which stays away. */
+    /** A whole does not come back with a total that counts other parts than it then has. */
     @Override
     public List<Conflict> check(Draft draft) {
       var conflicts = new ArrayList<Conflict>();
@@ -49,6 +49,9 @@ final class TriggerRules {
                   conflicts.add(new Conflict(id, "skipped part", Kind.LATE, List.of()));
                 } else if (!draft.now.containsKey(id) && draft.goesPartOfTheWay(id, "total")) {
                   conflicts.add(new Conflict(id, "part of the way", Kind.LATE, List.of()));
+                } else if (!draft.now.containsKey(id)
+                    && !draft.targets.get(id).row().get("total").equals(row.get("total"))) {
+                  conflicts.add(new Conflict(id, "other parts", Kind.LATE, List.of()));
                 }
               });
       return conflicts;

@@ -46,7 +46,8 @@ final class UndoCheck {
           "children",
           "swept",
           "transformed",
-          "skipped part");
+          "skipped part",
+          "other parts");
 
   private static final int MOST_READINGS = 20_000;
 

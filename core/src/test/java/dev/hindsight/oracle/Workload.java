@@ -27,15 +27,26 @@ final class Workload {
     this.dice = dice;
   }
 
-  List<String> next() {
+  /**
+   * Statements that succeed or fail together.
+   *
+   * @param truncated the table that they empty, or null
+   */
+  record Work(List<String> statements, Table truncated) {}
+
+  Work next() {
     var table = dice.pick(schema.tables);
     int kind = dice.between(1, 20);
+    return kind == 12 && TRUNCATED.contains(table.name)
+        ? new Work(List.of("truncate " + table), table)
+        : new Work(write(table, kind), null);
+  }
+
+  private List<String> write(Table table, int kind) {
     if (kind <= 5 && !schema.statements.isEmpty()) {
       return fill(dice.pick(schema.statements));
     } else if (kind <= 10) {
       return insertInto(table);
-    } else if (kind == 12 && TRUNCATED.contains(table.name)) {
-      return List.of("truncate " + table);
     } else if (kind <= 12) {
       return fill("delete from %s where %s".formatted(table, dice.oneIn(5) ? "id < #" : "id = #"));
     }

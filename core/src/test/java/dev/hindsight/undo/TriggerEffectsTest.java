@@ -219,6 +219,19 @@ class TriggerEffectsTest {
   }
 
   @Test
+  void stampsThatAnUndoLeftInIgnoredColumnsAreNoConflict(TestDatabase db) {
+    captureAll(
+        db,
+        "create table item (id integer primary key, a integer, b integer, version integer)",
+        "insert into item values (1, 1, 1, 1)",
+        trigger("bump", "before update on item", "new.version := old.version + 1"));
+    var first = commit(db, "update item set a = 2");
+    apply(db, Request.of(commit(db, "update item set b = 2")).ignoring("version"));
+    undo(db, first);
+    assertThat(db.rows("table item")).containsExactly("1|1|1|5");
+  }
+
+  @Test
   void aSaltedHashThatAnAfterTriggerWritesIsNoStamp(TestDatabase db) {
     captureAll(
         db,

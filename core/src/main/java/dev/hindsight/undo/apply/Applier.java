@@ -89,9 +89,11 @@ public final class Applier {
                 reference ->
                     reference.onUpdate().writes()
                         && !plan.moving(reference.parent(), Action.UPDATE).isEmpty());
+    var totals = RestoredTotals.inDoubt(draft);
     if (draft.plan().all().stream().anyMatch(planned -> !planned.source.triggers().isEmpty())
+        || !totals.isEmpty()
         || (cascades && hasTriggersBelow(plan))) {
-      return applyWatched(plan);
+      return applyWatched(plan, totals);
     }
     var steps = new Schedule(plan, table -> Set.of()).steps();
     var writer = new Writer(workspace, null);
@@ -114,7 +116,7 @@ public final class Applier {
                     "select cdc_internal.cascades_to_triggers(?::oid)", planned.source.oid()));
   }
 
-  private Optional<Result> applyWatched(PlannedTables plan) {
+  private Optional<Result> applyWatched(PlannedTables plan, List<RestoredTotals> totals) {
     if (!workspace.session.test("select current_setting('track_counts')::boolean")) {
       throw Sql.refusal(
           "triggers would fire, and with track_counts off there is no telling what they write",
@@ -126,7 +128,7 @@ public final class Applier {
         return Optional.empty();
       }
       var result = new ArrayList<Result>();
-      workspace.tentatively(() -> trial(plan).map(result::add).isPresent());
+      workspace.tentatively(() -> trial(plan, totals).map(result::add).isPresent());
       if (!result.isEmpty()) {
         return Optional.of(result.get(0));
       }
@@ -141,7 +143,7 @@ public final class Applier {
   /**
    * Empty if it has to be rolled back. Something has then been learned, so trials come to an end.
    */
-  private Optional<Result> trial(PlannedTables plan) {
+  private Optional<Result> trial(PlannedTables plan, List<RestoredTotals> totals) {
     var steps = new Schedule(plan, findings.routes::goingBefore).steps();
     var sideEffects = new SideEffects(workspace, draft);
     var reconciler = new TriggerReconciler(workspace, plan, findings);
@@ -166,6 +168,7 @@ public final class Applier {
     if (findings.noteUntested() || findings.hasNews() || findings.trials.areDue()) {
       return Optional.empty();
     }
+    totals.forEach(each -> each.check(findings, reconciler.stamps, draft.conflicts().includes()));
     var oneWay =
         new OneWayTriggers(workspace, plan, steps).tables(reconciler.observer, sideEffects);
     reconciler.blameSideEffects(oneWay);

@@ -2,6 +2,7 @@ package dev.hindsight.undo.apply;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.hindsight.undo.apply.ObservingWriter.Effect;
 import dev.hindsight.undo.plan.PlannedRows;
 import dev.hindsight.undo.plan.PlannedTables;
 import dev.hindsight.undo.schema.Action;
@@ -14,6 +15,7 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
@@ -26,71 +28,84 @@ import java.util.regex.Pattern;
  */
 record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Step> steps) {
   /** A trigger can refuse with any SQLSTATE. Locks, cancels and server failures are no refusals. */
-  private static final Pattern REFUSED = Pattern.compile("(?!08|40|53|55P03|57|58|XX).....");
+  static final Pattern REFUSED = Pattern.compile("(?!08|40|53|55P03|57|58|XX).....");
 
   /** To be called after the last write. */
   Set<Long> tables(ObservingWriter observer, SideEffects sideEffects) {
-    var tables = new HashSet<Long>();
+    var oneWay = new HashSet<Long>();
+    var ofInserts = observer.effectsOf(Action.INSERT);
+    var truncated =
+        ofInserts.stream()
+            .flatMap(effect -> effect.sources().stream())
+            .distinct()
+            .filter(this::wasTruncated)
+            .toList();
+    addCertain(ofInserts, effect -> !Collections.disjoint(effect.sources(), truncated), oneWay);
     for (var action : List.of(Action.INSERT, Action.DELETE)) {
       var effects = observer.effectsOf(action);
-      if (effects.isEmpty()) {
+      if (tablesOf(effects, effect -> true, oneWay).isEmpty()) {
         continue;
       }
-      var readable =
-          sideEffects
-              .describe(effects.stream().map(ObservingWriter.Effect::table).collect(toSet()), true)
-              .stream()
-              .filter(SideEffects.Table::isVisible)
-              .toList();
-      var reverse = workspace.rehearse(REFUSED, () -> tryReverse(action, readable, tables));
-      for (var effect : effects) {
-        boolean isTwoWay =
-            reverse
-                .map(
-                    routes ->
-                        !Collections.disjoint(routes.writersOf(effect.table()), effect.sources()))
-                .orElseGet(
-                    () ->
-                        effect.sources().stream()
-                            .allMatch(source -> hasCounterparts(source, action)));
-        boolean wasNeverReversed =
-            action == Action.INSERT && effect.sources().stream().anyMatch(this::wasTruncated);
-        if (effect.isCertain() && (!isTwoWay || wasNeverReversed)) {
-          tables.add(effect.table());
-        }
+      // Comparing cells takes reading the table. Where the counters are likely to be enough, it waits.
+      var compared = tablesOf(effects, OneWayTriggers::hasCounterparts, oneWay);
+      judge(action, effects, sideEffects.describe(compared, true), oneWay);
+      var rest = tablesOf(effects, effect -> !compared.contains(effect.table()), oneWay);
+      if (!rest.isEmpty()) {
+        judge(action, effects, sideEffects.describe(rest, true), oneWay);
       }
     }
-    return tables;
+    return oneWay;
+  }
+
+  private static Set<Long> tablesOf(List<Effect> effects, Predicate<Effect> kind, Set<Long> but) {
+    return effects.stream()
+        .filter(kind)
+        .map(Effect::table)
+        .filter(table -> !but.contains(table))
+        .collect(toSet());
+  }
+
+  private static void addCertain(List<Effect> effects, Predicate<Effect> kind, Set<Long> oneWay) {
+    oneWay.addAll(tablesOf(effects, kind.and(Effect::isCertain), Set.of()));
   }
 
   /** Whether rows that the plan restores may have gone without firing their delete triggers. */
   private boolean wasTruncated(LiveTable source) {
-    return plan.all().stream()
-        .filter(planned -> planned.source.oid() == source.oid())
-        .anyMatch(
-            planned ->
-                workspace.exists(
-                    Template.of(
-                            """
-                            select from cdc_internal.saved_deletes
-                            where instance_id = {instance}
-                              and start_lsn >= (select lsn from {planned} where {isRestored} order by 1 limit 1)
-                            """)
-                        .with("instance", source.instance().id())
-                        .with("planned", planned.table)
-                        .with("isRestored", Action.INSERT.rows)
-                        .fill()));
+    return workspace.exists(
+        Template.of(
+                """
+                select from cdc_internal.saved_deletes
+                where instance_id = {instance}
+                  and start_lsn >= (select lsn from {planned} where {isRestored} order by 1 limit 1)
+                """)
+            .with("instance", source.instance().id())
+            .with("planned", plan.of(source).table)
+            .with("isRestored", Action.INSERT.rows)
+            .fill());
+  }
+
+  private void judge(
+      Action action, List<Effect> effects, List<SideEffects.Table> compared, Set<Long> oneWay) {
+    if (workspace.rehearse(REFUSED, () -> tryReverse(action, effects, compared, oneWay)).isEmpty()) {
+      addCertain(effects, effect -> !hasCounterparts(effect), oneWay);
+    }
   }
 
   /**
-   * Returns where triggers write when the action is reversed. Adds to {@code oneWay} the tables
-   * with a cell that moves each time the action is done, and stays each time it is reversed.
+   * Adds to {@code oneWay} the tables that triggers do not write when the action is reversed, and
+   * those with a cell that moves each time the action is done, and stays each time it is reversed.
    */
-  private TriggerRoutes tryReverse(
-      Action action, List<SideEffects.Table> readable, Set<Long> oneWay) {
-    var cells = new WatchedCells(workspace, readable);
+  private Set<Long> tryReverse(
+      Action action, List<Effect> effects, List<SideEffects.Table> compared, Set<Long> oneWay) {
+    var cells =
+        new WatchedCells(workspace, compared.stream().filter(SideEffects.Table::isVisible).toList());
     var routes = new TriggerRoutes();
     write(action, true, routes);
+    addCertain(
+        effects,
+        effect -> Collections.disjoint(routes.writersOf(effect.table()), effect.sources()),
+        oneWay);
+    cells.drop(oneWay);
     if (cells.keep(false)) {
       workspace.rehearse(
           REFUSED,
@@ -103,7 +118,7 @@ record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Ste
             return oneWay.addAll(cells.tables().stream().map(SideEffects.Table::oid).toList());
           });
     }
-    return routes;
+    return oneWay;
   }
 
   private void write(Action action, boolean isReversed, TriggerRoutes routes) {
@@ -142,8 +157,13 @@ record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Ste
    * If the tables refuse the reverse, all that can be said is whether as many triggers would fire.
    * Only AFTER triggers are counted, since a BEFORE trigger is often the guard that refused.
    */
-  private static boolean hasCounterparts(LiveTable source, Action action) {
-    return afterTriggers(source, action.opposite()) >= Math.max(1, afterTriggers(source, action));
+  private static boolean hasCounterparts(Effect effect) {
+    var action = effect.action();
+    return effect.sources().stream()
+        .allMatch(
+            source ->
+                afterTriggers(source, action.opposite())
+                    >= Math.max(1, afterTriggers(source, action)));
   }
 
   private static long afterTriggers(LiveTable source, Action action) {

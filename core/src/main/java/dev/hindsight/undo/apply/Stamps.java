@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.hindsight.database.Session;
+import dev.hindsight.undo.plan.LiveJoins;
 import dev.hindsight.undo.plan.PlannedRows;
+import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.Mask;
 import dev.hindsight.undo.select.RowImages;
@@ -77,6 +79,23 @@ final class Stamps {
                                   row.getString(3)))
                       .stream()
                       .allMatch(Cell::isStamp));
+    }
+  }
+
+  /** Triggers stamp ignored columns too, and the journal has to say that it was they. */
+  void judgeIgnored(PlannedRows planned) {
+    if (!planned.ignored.isEmpty()
+        && planned.source.hasTrigger(Action.UPDATE)
+        && planned.totals().of(Action.UPDATE) > 0) {
+      judge(
+          planned,
+          planned.workspace.create(
+              "select id, leaf, place, cells & %s as cells from (%s) effects where %s"
+                  .formatted(
+                      planned.mask.of(planned.ignored),
+                      new LiveJoins(planned).sideEffects(),
+                      planned.mask.overlaps("cells", planned.ignored))),
+          "true");
     }
   }
 

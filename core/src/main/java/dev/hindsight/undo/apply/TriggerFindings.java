@@ -85,13 +85,18 @@ final class TriggerFindings {
           planned,
           "select id from %s where had <> has and (is_present or not %s)"
               .formatted(moved, cascades),
-          countsIn(writer),
+          countsIn(List.of(writer)),
           true);
     }
   }
 
-  private static String countsIn(LiveTable writer) {
-    return "a trigger ties it to a change to %s that stays".formatted(writer.name());
+  static String countsIn(List<LiveTable> writers) {
+    return "a trigger ties it to a change to %s that stays"
+        .formatted(Sql.list(writers, LiveTable::name));
+  }
+
+  static String mayCountIn(LiveTable writer) {
+    return "a trigger may tie it to a change to %s that stays".formatted(writer.name());
   }
 
   /** Takes rows of the plan, with the {@code cells} that other rows' triggers have changed. */
@@ -107,21 +112,20 @@ final class TriggerFindings {
                 .orElse(null));
     hasNewKept |= kept.computeIfAbsent(planned, unused -> new LinkedHashSet<>()).addAll(columns);
 
-    var overwritten =
-        "select id from %s where is_present and %s and "
-            .formatted(moved, draft.conflicts().includes());
-    for (var writer : routes.writersOf(source)) {
-      if (!writer.referencesTo(source).isEmpty()) {
-        blame(
-            planned,
-            overwritten + "not has and " + planned.mask.overlaps("cells", columns),
-            countsIn(writer),
-            true);
-      } else if (source.referencesTo(writer).isEmpty() && !writer.equals(source)) {
-        var ids = session.listPlain(overwritten + "had <> has", row -> row.getLong(1));
-        if (!ids.isEmpty()) {
-          abandoned.computeIfAbsent(planned, unused -> new ArrayList<>()).addAll(ids);
-        }
+    // What children do to a parent that comes back is for RestoredTotals to judge.
+    if (routes.writersOf(source).stream()
+        .anyMatch(
+            writer ->
+                !writer.equals(source)
+                    && writer.referencesTo(source).isEmpty()
+                    && source.referencesTo(writer).isEmpty())) {
+      var ids =
+          session.listPlain(
+              "select id from %s where is_present and had <> has and %s"
+                  .formatted(moved, draft.conflicts().includes()),
+              row -> row.getLong(1));
+      if (!ids.isEmpty()) {
+        abandoned.computeIfAbsent(planned, unused -> new ArrayList<>()).addAll(ids);
       }
     }
   }
@@ -152,8 +156,12 @@ final class TriggerFindings {
                                   writer, writer.named(reference.child().terms().columns()))));
       blame(
           planned,
-          "select id from %s where id in (%s) and not %s"
-              .formatted(ids, doubtful, draft.conflicts().includes()),
+          "select id from %s where (id in (%s) or %s) and not %s"
+              .formatted(
+                  ids,
+                  doubtful,
+                  Children.haveChanged(draft.plan(), planned),
+                  draft.conflicts().includes()),
           "a trigger on %s, which has changed since, gives it other values than it had"
               .formatted(writer.name()),
           false);
@@ -248,7 +256,7 @@ final class TriggerFindings {
         .blame(
             planned,
             rows + (keepsValuesIn(planned) ? " and had <> has" : ""),
-            "a trigger may tie it to a change to %s that stays".formatted(source.name()),
+            mayCountIn(source),
             true);
   }
 

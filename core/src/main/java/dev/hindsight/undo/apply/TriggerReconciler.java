@@ -177,6 +177,7 @@ final class TriggerReconciler {
     }
     if (!findings.hasNews()) {
       differences.forEach(this::judge);
+      plan.all().forEach(stamps::judgeIgnored);
     }
   }
 
@@ -333,7 +334,7 @@ final class TriggerReconciler {
       int known = rewrites.size();
       if (planned.source.hasTrigger(Action.UPDATE) && planned.totals().of(Action.UPDATE) > 0) {
         workspace.session.update(
-            "insert into %s select * from (%s) effects where cells <> %s"
+            "insert into %s select id, cells from (%s) effects where cells <> %s"
                 .formatted(rewritten, new LiveJoins(planned).sideEffects(), planned.mask.none()));
       }
       rewrites.addAll(

@@ -58,6 +58,11 @@ final class WatchedCells {
     return !rows.isEmpty();
   }
 
+  /** Stops following the tables with these OIDs. */
+  void drop(Set<Long> tables) {
+    rows.keySet().removeIf(table -> tables.contains(table.oid()));
+  }
+
   Set<SideEffects.Table> tables() {
     return rows.keySet();
   }

@@ -149,10 +149,13 @@ public record LiveJoins(PlannedRows planned) {
         column -> "not " + column.same(column.live(), "p." + column.before()));
   }
 
-  /** The {@code id} of each updated row, and the cells outside the plan that have changed in it. */
+  /**
+   * The {@code id}, {@code leaf} and {@code place} of each updated row, and the {@code cells} outside
+   * the plan that have changed in it.
+   */
   public String sideEffects() {
     return Template.of(
-            "select p.id, ~p.changed & {movedCells} as cells from {planned} join {source} live on {isWritten}")
+            "select p.id, ~p.changed & {movedCells} as cells, live.tableoid as leaf, live.ctid as place from {planned} join {source} live on {isWritten}")
         .with(
             "movedCells",
             planned.mask.where(

@@ -12,16 +12,19 @@ import dev.hindsight.undo.select.Picks;
 import dev.hindsight.undo.select.Scope;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
+import dev.hindsight.undo.workspace.Workspace;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Looks in history for the transactions that put a value into a table, or took it out. */
 public final class Causes {
   private static final String LSN = "\"__$start_lsn\"";
 
+  private final Workspace workspace;
   private final Scope scope;
   private final Commits commits;
 
@@ -29,7 +32,8 @@ public final class Causes {
   private final Map<String, String> undone = new HashMap<>();
 
   /** To be made before the changes are folded. */
-  Causes(Scope scope, Commits commits, List<Picks.Loaded> loaded) {
+  Causes(Workspace workspace, Scope scope, Commits commits, List<Picks.Loaded> loaded) {
+    this.workspace = workspace;
     this.scope = scope;
     this.commits = commits;
     for (var table : loaded) {
@@ -40,11 +44,16 @@ public final class Causes {
               ? commits.contains(LSN)
               : "exists (select from %s picked where picked.lsn = change.%s and picked.seqval = change.\"__$seqval\")"
                   .formatted(
-                      changes.workspace.create(
+                      workspace.create(
                           "select lsn, seqval from %s where pick is not null"
                               .formatted(changes.table)),
                       LSN));
     }
+  }
+
+  /** The condition that a {@code change}, with the change table's names, is undone. */
+  String isUndone(LiveTable source) {
+    return undone.getOrDefault(source.name(), commits.depends(LSN));
   }
 
   /** As {@link #images}, without the changes that are undone and those of undos. */
@@ -64,7 +73,7 @@ public final class Causes {
    */
   public String images(LiveTable source, List<LiveColumn> columns, String excepted) {
     return Template.of(
-            "select {lsn}, \"__$operation\"{values} from {changeTable} change where {isSince} and not {isExcepted}")
+            "select {lsn}, \"__$seqval\", \"__$operation\"{values} from {changeTable} change where {isSince} and not {isExcepted}")
         .with("lsn", LSN)
         .with(
             "values",
@@ -120,24 +129,42 @@ public final class Causes {
     return column.isGenerated() && !column.isLogged();
   }
 
-  /** The transactions that made rows refer to each value. */
+  /** The transactions that made rows refer to each value, as those still do. */
   Optional<String> ofChildren(ForeignKey.End end) {
-    return at(end, source -> of(source, end.terms(), 1, end.terms().names(), false));
+    return at(
+        end,
+        source -> {
+          var identity =
+              source.identity().stream()
+                  .filter(column -> column.isReliable() && !column.isUncertain())
+                  .toList();
+          return turns(source, end.terms(), identity, isUndone(source))
+              .map(turns -> Referrals.lasting(workspace, end.terms(), turns));
+        });
+  }
+
+  /** The values that rows have taken or given up, once for each time, undone or not. */
+  Optional<String> turns(LiveTable source, KeyExpression terms) {
+    return turns(source, terms, List.of(), "false");
+  }
+
+  Optional<String> turns(ForeignKey.End end) {
+    return at(end, source -> turns(source, end.terms()));
   }
 
   /** The transaction that took each value away. */
   Optional<String> ofMissingParent(ForeignKey.End end) {
-    return at(end, source -> of(source, end.terms(), -1, end.terms().names(), true));
+    return at(end, source -> of(source, end.terms(), -1, end.terms().names()));
   }
 
   /** The transaction that last gave a row each unique value. */
   Optional<String> ofHolder(LiveTable source, KeyExpression terms) {
-    return of(source, terms, 1, terms.names(), true);
+    return of(source, terms, 1, terms.names());
   }
 
   /** The same for the values of an exclusion constraint, which need have no order. */
   Optional<String> ofOverlap(LiveTable source, KeyExpression terms) {
-    return of(source, terms, 1, "row(%s)::text".formatted(terms.names()), true);
+    return of(source, terms, 1, "row(%s)::text".formatted(terms.names()));
   }
 
   private Optional<String> at(ForeignKey.End end, Function<LiveTable, Optional<String>> query) {
@@ -149,18 +176,58 @@ public final class Causes {
   }
 
   /**
-   * A query for the {@code lsn} and the values of each transaction that added rows with those
+   * A query for the {@code lsn} and the values of the last transaction that added rows with those
    * values, or with a sign of -1 removed some. It leaves out transactions that are undone, and
    * those whose effect did not last, as when a row was inserted and later deleted.
    */
-  private Optional<String> of(
-      LiveTable source, KeyExpression terms, int sign, String grouping, boolean onlyLast) {
+  private Optional<String> of(LiveTable source, KeyExpression terms, int sign, String grouping) {
+    return weights(source, terms, List.of(), isUndone(source))
+        .map(
+            weights ->
+                Template.of(
+                        """
+                        select distinct on ({grouping}) lsn, {values}
+                        from (
+                          select *, min(balance) over (partition by {grouping} order by lsn desc) as lowest
+                          from (
+                            select distinct on (lsn, {grouping}) lsn, {values}, sum({sign} * weight) over (partition by {grouping}, lsn) as gain,
+                                   sum({sign} * weight) over (partition by {grouping} order by lsn) as balance
+                            from ({weights}) weights
+                          ) balances
+                        ) lasting
+                        where gain > 0 and lowest > balance - gain
+                        order by {grouping}, lsn desc
+                        """)
+                    .with("values", terms.names())
+                    .with("sign", sign)
+                    .with("weights", weights)
+                    .with("grouping", grouping)
+                    .fill());
+  }
+
+  /** As {@link #weights}, without the updates that left the values and the identity alone. */
+  private Optional<String> turns(
+      LiveTable source, KeyExpression terms, List<LiveColumn> identity, String excepted) {
+    return weights(source, terms, identity, excepted)
+        .map(
+            weights ->
+                "select lsn, seqval, identity, %s, sum(weight) as weight from (%s) weights group by lsn, seqval, identity, %1$s having sum(weight) <> 0"
+                    .formatted(terms.names(), weights));
+  }
+
+  /**
+   * A query for the {@code lsn}, {@code seqval} and values of each image since, and those columns
+   * as its {@code identity}. Its {@code weight} is -1 before a change, and 1 after. Empty if
+   * history lacks the values.
+   */
+  private Optional<String> weights(
+      LiveTable source, KeyExpression terms, List<LiveColumn> identity, String excepted) {
     var columns = source.named(terms.columns());
     var inputs = inputs(source, columns);
     if (!inputs.stream().allMatch(LiveColumn::isLogged)) {
       return Optional.empty();
     }
-    var lsn = LSN;
+    var stored = Stream.concat(inputs.stream(), identity.stream()).distinct().toList();
     var images =
         "(select *%s from (%s) stored) images"
             .formatted(
@@ -171,31 +238,14 @@ public final class Causes {
                             ", (%s)::%s as %s"
                                 .formatted(column.defaultValue(), column.type(), column.quoted()))
                     .collect(joining()),
-                images(source, inputs, undone.getOrDefault(source.name(), commits.depends(lsn))));
+                images(source, stored, excepted));
     return Optional.of(
-        Template.of(
-                """
-                select {distinct} lsn, {values}
-                from (
-                  select *, min(balance) over (partition by {grouping} order by lsn desc) as lowest
-                  from (
-                    select distinct on (lsn, {grouping}) lsn, {values}, sum(weight) over (partition by {grouping}, lsn) as gain,
-                           sum(weight) over (partition by {grouping} order by lsn) as balance
-                    from ({weights}) weights
-                  ) balances
-                ) lasting
-                where gain > 0 and lowest > balance - gain
-                order by {grouping}, lsn desc
-                """)
-            .with("values", terms.names())
-            .with(
-                "weights",
-                terms.query(
-                    "%s as lsn, case when \"__$operation\" in (2, 4) then %s else %s end as weight, "
-                        .formatted(lsn, sign, -sign),
-                    images))
-            .with("grouping", grouping)
-            .with("distinct", onlyLast ? "distinct on (%s)".formatted(grouping) : "")
-            .fill());
+        terms.query(
+            """
+            %s as lsn, "__$seqval" as seqval, row(%s)::text collate "C" as identity,
+            case when "__$operation" in (2, 4) then 1 else -1 end as weight,
+            """
+                .formatted(LSN, Sql.list(identity, LiveColumn::quoted)),
+            images));
   }
 }

@@ -1,5 +1,6 @@
 package dev.hindsight.undo.plan;
 
+import dev.hindsight.catalog.Lsn;
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.Mask;
 import dev.hindsight.undo.select.LoadedChanges;
@@ -69,15 +70,16 @@ final class Fold {
         workspace.createAnalyzed(
             "select chain as id, lsn, changed as cells, earlier <> %s as is_later from %s where not is_mine"
                 .formatted(mask.none(), marked));
-    var rows = workspace.create(folded(marked));
+    var rows = workspace.create(folded(marked.name(), marked));
     workspace.session.script("analyze %s (id, clash)".formatted(rows));
     conflicts.add(
         Template.of(
                 """
                 select plan.id, plan.label, plan.reason, other.lsn
                 from (select id, clash, {label} as label, {reason} as reason from {folded} where clash <> {noCells}) plan
-                join {marked} other on other.chain = plan.id and not other.is_mine and (other.disturbed & clash) <> {noCells}
+                join {marked} other on {isCause}
                 """)
+            .with("isCause", isCause())
             .with("label", changes.label())
             .with("reason", reason())
             .with("folded", rows)
@@ -109,6 +111,24 @@ final class Fold {
     return new Result(
         new PlannedRows(changes, others),
         workspace.session.text("select bit_or(clash)::text from " + rows).orElse(mask.noBits()));
+  }
+
+  /**
+   * The transactions that {@link #fold} would blame. The changes have to be indexed by {@code id},
+   * and are not folded.
+   */
+  List<Lsn> causes(Workspace.Table chains) {
+    trackIgnored(chains);
+    return workspace.session.listPlain(
+        "with marked as materialized (%s) select distinct other.lsn from (%s) plan join marked other on %s"
+            .formatted(marked(chains), folded("marked", changes.table), isCause()),
+        row -> Lsn.of(row.getBytes(1)));
+  }
+
+  /** The condition that an {@code other} change makes a row of the {@code plan} conflict. */
+  private String isCause() {
+    return "other.chain = plan.id and not other.is_mine and (other.disturbed & clash) <> "
+        + mask.none();
   }
 
   /** A row that comes back needs the old values of its ignored columns too. */
@@ -172,8 +192,10 @@ final class Fold {
    * cell is {@code moot} if those changes cancel out, and others changed it only after the last. An
    * insert and a delete do not cancel out if a picked update or delete follows, of another's new
    * row.
+   *
+   * @param indexed where single changes are looked up
    */
-  private String folded(Workspace.Table marked) {
+  private String folded(String marked, Workspace.Table indexed) {
     Function<String, String> edges =
         side ->
             Sql.list(
@@ -187,8 +209,8 @@ final class Fold {
                 .formatted(
                     column.isIn("suspects"),
                     column.same(
-                        lookUp(marked, column.before(), "firsts", column.bit()),
-                        lookUp(marked, column.after(), "lasts", column.bit())));
+                        lookUp(indexed, column.before(), "firsts", column.bit()),
+                        lookUp(indexed, column.after(), "lasts", column.bit())));
     return Template.of(
             """
             with cells as (
@@ -226,31 +248,31 @@ final class Fold {
         .with("isInterrupted", Mask.hasExistence("interleaved"))
         .with("fingerprint", RowImages.FINGERPRINT)
         .with("marked", marked)
-        .with("existedFirst", lookUp(marked, "had", "firsts", 0))
-        .with("existedLast", lookUp(marked, "has", "lasts", 0))
+        .with("existedFirst", lookUp(indexed, "had", "firsts", 0))
+        .with("existedLast", lookUp(indexed, "has", "lasts", 0))
         .with(
             "cancelledCells", mask.where(changes.source.columns(LiveColumn::isLogged), cancelsOut))
         .with("existence", mask.existence())
         .with("compared", mask.of(changes.compared()))
-        .with("images", Sql.list(columns, column -> images(marked, column)))
+        .with("images", Sql.list(columns, column -> images(indexed, column)))
         .fill();
   }
 
-  private static String images(Workspace.Table marked, LiveColumn column) {
+  private static String images(Workspace.Table indexed, LiveColumn column) {
     return Template.of(
             "case when firsts[{place}] is not null and not {isMoot} then {firstValue} when last.has then last.{after} else last.{before} end as {before}, last.{after}")
         .with("place", column.bit() + 1)
         .with("isMoot", column.isIn("moot"))
-        .with("firstValue", lookUp(marked, column.before(), "firsts", column.bit()))
+        .with("firstValue", lookUp(indexed, column.before(), "firsts", column.bit()))
         .with("after", column.after())
         .with("before", column.before())
         .fill();
   }
 
-  private static String lookUp(Workspace.Table marked, String value, String ids, int bit) {
-    return Template.of("(select edge.{value} from {marked} edge where edge.id = {ids}[{place}])")
+  private static String lookUp(Workspace.Table indexed, String value, String ids, int bit) {
+    return Template.of("(select edge.{value} from {indexed} edge where edge.id = {ids}[{place}])")
         .with("value", value)
-        .with("marked", marked)
+        .with("indexed", indexed)
         .with("ids", ids)
         .with("place", bit + 1)
         .fill();

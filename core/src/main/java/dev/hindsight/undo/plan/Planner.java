@@ -33,6 +33,9 @@ public final class Planner {
   private final Consumer<String> progress;
   private final Set<Lsn> dependents = new HashSet<>();
 
+  /** Whether the last plan got as far as checking its constraints. */
+  private boolean isChecked;
+
   public Planner(
       Workspace workspace,
       Request request,
@@ -50,7 +53,8 @@ public final class Planner {
 
   public Draft plan() {
     var last = new ArrayList<Draft>();
-    while (!workspace.tentatively(() -> last.add(planOnce()) && !takeIn(last.get(0)))) {
+    var lookahead = new Lookahead(workspace, dependents);
+    while (!workspace.tentatively(() -> last.add(planOnce()) && !widen(last.get(0), lookahead))) {
       last.clear();
       progress.accept("Taking in %,d later transactions".formatted(dependents.size()));
     }
@@ -63,6 +67,18 @@ public final class Planner {
         && dependents.addAll(draft.conflicts().causes());
   }
 
+  /** The same for a plan as it comes from history, from which a chain can be followed further. */
+  private boolean widen(Draft draft, Lookahead lookahead) {
+    if (request.onConflict() != OnConflict.CASCADE) {
+      return false;
+    }
+    var causes = draft.conflicts().causes().stream().filter(dependents::add).toList();
+    if (!causes.isEmpty()) {
+      lookahead.follow(draft, causes, isChecked);
+    }
+    return !causes.isEmpty();
+  }
+
   private Draft planOnce() {
     var commits = Commits.of(workspace, range, request.actor(), dependents);
     var counts = ListedTables.of(workspace, commits);
@@ -70,7 +86,7 @@ public final class Planner {
     var tables = new Picks(workspace, scope, commits, progress).pick(request.where());
     var transactions = transactions(tables, counts);
 
-    var causes = new Causes(scope, commits, tables);
+    var causes = new Causes(workspace, scope, commits, tables);
     progress.accept("Checking for conflicts");
     var conflicts = new Conflicts(workspace);
     var leftovers = new Leftovers(isForReal, request.onConflict());
@@ -121,7 +137,9 @@ public final class Planner {
     var constraints = new Constraints(workspace, plan, causes, conflicts);
     // Until a cascade has the later changes, rows hold values that it will not write. Judging those
     // would take in transactions that have nothing to do with it.
-    if (request.onConflict() != OnConflict.CASCADE || dependents.containsAll(conflicts.causes())) {
+    isChecked =
+        request.onConflict() != OnConflict.CASCADE || dependents.containsAll(conflicts.causes());
+    if (isChecked) {
       plan.references().forEach(reference -> pinChildren(plan, reference, clashes.keySet()));
       plan.all().forEach(planned -> complete(planned, missing));
       while (constraints.check() && skips) {

@@ -26,6 +26,7 @@ import dev.hindsight.history.Log;
 import dev.hindsight.history.LogFilter;
 import dev.hindsight.history.Moment;
 import dev.hindsight.history.RowHistory;
+import dev.hindsight.history.RowSearch;
 import dev.hindsight.history.Window;
 import dev.hindsight.undo.ConflictException;
 import dev.hindsight.undo.Outcome;
@@ -315,16 +316,43 @@ public final class Hindsight implements AutoCloseable {
   /** Lets the reader choose the row and the form. The name tells two instances of a table apart. */
   @Internal
   public <T> T readRow(String table, @Nullable String name, Function<RowHistory, T> reader) {
+    return readRows(
+        table, name, "the row", (session, one) -> reader.apply(new RowHistory(session, one)));
+  }
+
+  /**
+   * Finds the rows of which any version meets a condition, deleted ones too, each with all of its
+   * changes. It waits and warns as {@link #rowHistory} does.
+   *
+   * @param where the caller's own SQL condition
+   * @param after null, or another page's {@code next}
+   * @param limit how many rows are wanted
+   */
+  public RowSearch.Page findRows(String table, String where, @Nullable String after, int limit) {
+    return searchRows(
+        table,
+        null,
+        search -> search.page(where, after, limit, Integer.MAX_VALUE, Integer.MAX_VALUE));
+  }
+
+  /** Lets the reader choose the rows and the form. */
+  @Internal
+  public <T> T searchRows(String table, @Nullable String name, Function<RowSearch, T> reader) {
+    return readRows(
+        table, name, "rows", (session, one) -> reader.apply(new RowSearch(session, one)));
+  }
+
+  private <T> T readRows(
+      String table, @Nullable String name, String subject, BiFunction<Session, Instance, T> reader) {
     return with(
         session -> {
           var instance = instance(session, table, name);
           tryToCatchUp(session, null);
           Lapse.warn(session, List.of(instance));
-          var history = new RowHistory(session, instance);
-          T result = reader.apply(history);
-          history
+          T result = reader.apply(session, instance);
+          new RowHistory(session, instance)
               .breaks()
-              .forEach(cause -> session.warn("the row may have changed unseen: " + cause));
+              .forEach(cause -> session.warn(subject + " may have changed unseen: " + cause));
           return result;
         });
   }

@@ -3,9 +3,7 @@ package dev.hindsight.history;
 import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.catalog.Instance;
-import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
-import dev.hindsight.database.SqlState;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -96,7 +94,7 @@ public final class AsOfPager {
   /** Equal rows cannot be told apart, so these pages are counted. */
   private Page keyless(String where, List<String> after) {
     if (after.size() > 1 || !after.stream().allMatch(count -> count.matches("\\d{1,15}"))) {
-      throw strangePlace();
+      throw RowSearch.strangePlace(instance);
     }
     long skipped = after.isEmpty() ? 0 : Long.parseLong(after.get(0));
     var rows =
@@ -146,7 +144,7 @@ public final class AsOfPager {
 
   private String compare(String operator, List<? extends @Nullable String> values) {
     if (values.size() != key.size()) {
-      throw strangePlace();
+      throw RowSearch.strangePlace(instance);
     }
     return "(%s) %s (%s)"
         .formatted(
@@ -155,13 +153,6 @@ public final class AsOfPager {
             values.stream()
                 .map(value -> session.literal(String.valueOf(value)))
                 .collect(joining(", ")));
-  }
-
-  private HindsightException strangePlace() {
-    return new HindsightException(
-        SqlState.INVALID_PARAMETER,
-        "that is no place in " + instance.source(),
-        "Start again from the first page.");
   }
 
   private static List<@Nullable String> texts(ResultSet row) throws SQLException {

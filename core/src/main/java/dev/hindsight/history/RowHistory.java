@@ -43,6 +43,13 @@ public final class RowHistory {
    */
   public record Page(List<Change> changes, @Nullable String older) {}
 
+  /** The columns of {@code history_lines} for people. */
+  static final String READABLE =
+      """
+      '0x' || encode(start_lsn, 'hex') as lsn, commit_time as committed, xid, who, change,
+      column_name as "column", old_value as old, new_value as new\
+      """;
+
   private final Session session;
   private final Instance instance;
 
@@ -53,13 +60,17 @@ public final class RowHistory {
 
   /** The query for people: a line for each changed column, with a note if the rows can move. */
   public String query(Map<String, String> key) {
-    boolean mayMove = session.test("select cdc_internal.partitioning_of(?) <> '{}'", instance.id());
-    return """
-        select '0x' || encode(start_lsn, 'hex') as lsn, commit_time as committed, xid, who, change,
-               column_name as "column", old_value as old, new_value as new%s
-        from cdc_internal.row_history(%s, %s)
-        """
-        .formatted(mayMove ? ", note" : "", instance.id(), json(key));
+    return "select %s%s from cdc_internal.history_lines(%s, %s, null, null)"
+        .formatted(READABLE, mayMove() ? ", note" : "", instance.id(), under(key));
+  }
+
+  boolean mayMove() {
+    return session.test("select cdc_internal.partitioning_of(?) <> '{}'", instance.id());
+  }
+
+  /** The two arguments of {@code history_lines} that choose the changes under a key. */
+  String under(Map<String, String> key) {
+    return "cdc_internal.key_values(%s, %s), null::bytea[]".formatted(instance.id(), json(key));
   }
 
   /**
@@ -69,17 +80,22 @@ public final class RowHistory {
    * @param longest how many characters of a value are wanted
    */
   public Page page(Map<String, String> key, @Nullable String from, int size, int longest) {
+    return page(under(key), from, size, longest);
+  }
+
+  /** The same for the changes that two arguments of {@code history_lines} choose. */
+  Page page(String chosen, @Nullable String from, int size, int longest) {
     var changes = new LinkedHashMap<String, Change>();
     session.listPlain(
         """
         select encode(start_lsn || seqval, 'hex') as place, '0x' || encode(start_lsn, 'hex') as lsn, commit_time, xid, who,
                change, note, column_name, pg_catalog.left(old_value, %1$s) as old, pg_catalog.left(new_value, %1$s) as new
-        from cdc_internal.row_history(%2$s, %3$s, decode(%4$s, 'hex'), %5$s)
+        from cdc_internal.history_lines(%2$s, %3$s, decode(%4$s, 'hex'), %5$s)
         """
             .formatted(
                 longest,
                 instance.id(),
-                json(key),
+                chosen,
                 from == null ? null : session.literal(from),
                 size + 1L),
         row -> {

@@ -196,7 +196,7 @@ record Search(
    * Where a column's name once belonged to another column or type, queries for the changes from
    * then, with the old values under that name.
    */
-  private static List<String> formerShapes(Session session, Instance instance) {
+  static List<String> formerShapes(Session session, Instance instance) {
     return session.list(
         """
         select pg_catalog.format(

@@ -9,14 +9,16 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.BiFunction;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tries an erasure's condition on the row versions in a change table. It tells the versions that it
+ * Tries a user's condition on the row versions in a change table. It tells the versions that it
  * can judge from those in which the condition reads a value that history lacks: such a value is
- * stored as NULL, but {@code email = 'x'} might have held. The queries are for a {@link Search}.
+ * stored as NULL, but {@code email = 'x'} might have held. The queries are for a {@link
+ * Search}, unless the caller gives them another form.
  *
  * @param from the change table, or a query in brackets with its columns
  * @param name what the condition calls the table
@@ -51,7 +53,13 @@ record Trial(List<Cells> columns, String from, String name, String condition) {
 
   /** The changes that meet the condition by values that they are known to have had. */
   String met() {
+    return met(Search::changes);
+  }
+
+  /** The same, in a query that is made from a relation and a condition on it. */
+  String met(BinaryOperator<String> query) {
     return watching(
+        query,
         cells ->
             Stream.concat(
                 Stream.of(cells.quoted + " is null and " + IS_MARKER), cells.falseNulls()),
@@ -79,17 +87,22 @@ record Trial(List<Cells> columns, String from, String name, String condition) {
 
   /** Those in which it reads a value that no version of the row shows. */
   Optional<String> lost() {
-    return reading(cells -> given(cells.lost));
+    return lost(Search::changes);
+  }
+
+  Optional<String> lost(BinaryOperator<String> query) {
+    return reading(query, cells -> given(cells.lost));
   }
 
   /** Those in which it reads a value from before a migration of its column. */
   Optional<String> pending() {
-    return reading(cells -> given(cells.pending, cells.outdated));
+    return reading(Search::changes, cells -> given(cells.pending, cells.outdated));
   }
 
-  private Optional<String> reading(Function<Cells, Stream<String>> unknown) {
+  private Optional<String> reading(
+      BinaryOperator<String> query, Function<Cells, Stream<String>> unknown) {
     return among(unknown)
-        .map(rows -> watching(unknown, rows, "case when %s then %s else %2$s end"));
+        .map(rows -> watching(query, unknown, rows, "case when %s then %s else %2$s end"));
   }
 
   /**
@@ -97,11 +110,15 @@ record Trial(List<Cells> columns, String from, String name, String condition) {
    * call that notes the row version in a setting. The verdict is a template that takes the
    * condition and then the test for that note. It is a CASE, so that they run in that order.
    */
-  private String watching(Function<Cells, Stream<String>> unknown, String rows, String verdict) {
+  private String watching(
+      BinaryOperator<String> query,
+      Function<Cells, Stream<String>> unknown,
+      String rows,
+      String verdict) {
     var version =
         "('%s' || pg_catalog.encode(\"__$start_lsn\" || \"__$seqval\", 'hex') || \"__$operation\"::text)"
             .formatted(UUID.randomUUID());
-    return Search.changes(
+    return query.apply(
         versions(
             unknown,
             (cells, isUnknown) ->

@@ -11,7 +11,9 @@
       LogFilter.class,
       Moment.class,
       RowHistory.Cell.class,
-      RowHistory.Change.class
+      RowHistory.Change.class,
+      RowSearch.Page.class,
+      RowSearch.Row.class
     })
 @NullMarked
 package dev.hindsight.history;

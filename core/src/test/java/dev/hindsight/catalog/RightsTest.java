@@ -27,7 +27,7 @@ class RightsTest {
   private static final List<String> READS =
       List.of(
           "select id from cdc.public_item_ct",
-          "select new_value from cdc_internal.row_history(1, '{\"id\": 1}') limit 1",
+          "select new_value from cdc_internal.history_lines(1, '{1}', null, null, null) limit 1",
           "select id from cdc.fn_cdc_get_all_changes_public_item(%s, 'all')",
           "select id from cdc.fn_cdc_get_net_changes_public_item(%s, 'all')");
 

@@ -29,20 +29,20 @@ begin
   return given;
 end $$;
 
--- What is stored of the rows that have had a key: a line for each column that a change set, oldest
--- first. For a page of it, "most" keeps the newest so many changes up to a place, which is an LSN and
--- a seqval in one value. The settings make each value's text exact.
-create or replace function cdc_internal.row_history(target integer, key jsonb, up_to bytea default null, most bigint default null)
+-- What is stored of the rows that have had a key, or else of the changes at some places: a line for each
+-- column that a change set, oldest first. A place is an LSN and a seqval in one value. For a page, "most"
+-- keeps the newest so many changes up to a place. The settings make each value's text exact.
+create or replace function cdc_internal.history_lines(target integer, key_values text[], places bytea[], up_to bytea, most bigint)
 returns table (start_lsn bytea, seqval bytea, commit_time timestamptz, xid xid8, who text, change text, column_name text,
                old_value text, new_value text, note text)
 language plpgsql stable set search_path = pg_catalog, pg_temp
 set jit = off set max_parallel_workers_per_gather = 0 set extra_float_digits = 3 set datestyle = 'ISO' as $$
 declare
-  key_values constant text[] := cdc_internal.key_values(target, key);
   change_table text;
   names text[];
   image text;
 begin
+  perform cdc_internal.require_reader(target, 'that table');
   select change_table_name, array_agg(field.name order by ordinal),
          'array[' || string_agg(cdc_internal.column_text(fields, ordinal), ', ' order by ordinal) || ']'
   into change_table, names, image
@@ -75,8 +75,11 @@ begin
          cross join unnest($3, old, new) with ordinality cell(name, old_value, new_value, place)
          where old_value is distinct from new_value
          order by lsn, seqval, place$sql$,
-    cdc_internal.row_path(target, key_values, case when most is null then image else 'null::text[]' end), change_table, image)
-  using up_to, most, names;
+    case when places is null then cdc_internal.row_path(target, key_values, case when most is null then image else 'null::text[]' end)
+         else 'select substr(place, 1, 10) as lsn, substr(place, 11) as seqval, false as is_move, true as is_certain, '
+              'null::text[] as old, null::text[] as new from unnest($4) place' end,
+    change_table, image)
+  using up_to, most, names, places;
 end $$;
 
 -- The latest points at which an instance's rows changed without a trace in their history, for people.
@@ -115,5 +118,5 @@ language sql as $$
   select lines.*
   from cdc_internal.parse_table($1, pg_catalog.current_schemas(false)),
        cdc_internal.choose_instance(source_schema, source_name, $3),
-       cdc_internal.row_history(instance_id, $2) lines;
+       cdc_internal.history_lines(instance_id, cdc_internal.key_values(instance_id, $2), null, null, null) lines;
 $$;

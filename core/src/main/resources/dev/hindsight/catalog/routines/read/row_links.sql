@@ -5,6 +5,11 @@
 -- migration after which rows are known by something else: another key, or other values in it. Without
 -- a key, a row is known by all of its values. An end is "loose" if it has no partner between the cuts.
 
+-- Stands for the table as it is now, after every commit.
+create or replace function cdc_internal.present_lsn() returns bytea
+language sql immutable parallel safe
+return '\xfffffffffffffffffffe'::bytea;
+
 create or replace function cdc_internal.shape_at(target integer, lsn bytea) returns cdc_internal.shapes
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select * from cdc_internal.shapes where instance_id = target and start_lsn <= lsn order by version desc limit 1
@@ -55,7 +60,8 @@ language sql immutable set search_path = pg_catalog, pg_temp as $$
         group by ordinal) columns
 $$;
 
--- How the instance's rows can be followed before a commit; no row if it has no changes.
+-- How the instance's rows can be followed before a commit; no row if it has no changes. Without a
+-- commit, they are followed into the table as it is now.
 --   key_columns: set if one key holds throughout, in one type.
 --   blind_spots: the breaks in which rows may have changed in any way.
 --   identity: what a row is known by between two cuts.
@@ -76,7 +82,10 @@ begin
   execute format('select (select start_lsn from cdc_history.changes_%s order by 1 limit 1), '
                  '(select start_lsn from cdc_history.changes_%1$s where start_lsn < $1 order by 1 desc limit 1)', target)
   into oldest, newest using up_to;
-  if newest is null then
+  if up_to is null then
+    newest := cdc_internal.present_lsn();
+    oldest := coalesce(oldest, newest);
+  elsif newest is null then
     return;
   end if;
   shape := cdc_internal.shape_at(target, newest);
@@ -151,10 +160,11 @@ language sql immutable set search_path = pg_catalog, pg_temp as $$
          ) numbered$sql$, ends, likeness, sequence)
 $$;
 
--- Fills pg_temp.links from the instance's changes that meet the condition. All ends of a certain bond
--- go together. In any other, an arrival may be the same row as a departure at a later stage.
-create or replace function cdc_internal.link_rows(target integer, up_to bytea, condition text) returns void
-language plpgsql set search_path = pg_catalog, pg_temp as $$
+-- A query for the links between some changes, which are a relation with the columns of the instance's
+-- storage. It yields kind, bond, lsn, seqval, step, is_certain and stage. All ends of a certain bond go
+-- together. In any other, an arrival may be the same row as a departure at a later stage.
+create or replace function cdc_internal.links_query(target integer, up_to bytea, changes text) returns text
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 declare
   terms record;
   hash constant text := 'hashtextextended((%s)::text collate "C", ' || target || ')';
@@ -162,46 +172,62 @@ declare
 begin
   select * into terms from cdc_internal.linking_terms(target, up_to);
   has_loose_ends := terms.cuts <> '{}' or terms.blind_spots <> '{}';
-  execute format(
+  return format(
     $sql$with ends as %3$s materialized (%1$s), loose as materialized (%2$s)
-         insert into pg_temp.links (instance_id, kind, bond, lsn, seqval, step, is_certain, stage)
-         select $1, kind, bond, lsn, seqval, step, is_certain, case when not is_certain then encode(stage, 'hex') end
+         select kind, bond, lsn, seqval, step, is_certain, case when not is_certain then encode(stage, 'hex') end as stage
          from (
            select case when is_keyed then 'key' else 'twin' end,
                   case when is_keyed then identity else hashint8extended(identity, episode) end,
                   lsn, seqval, step, is_keyed or is_pair, lsn || seqval
            from ends where alike > 1 and (operation <> 3 or not is_keyed)
            union all
-           select 'migration', hashint8extended(lasting, -1 - episode), lsn, seqval, step, is_pair and $4, stage
-           from loose where alike > 1 and $2 <> '{}'
+           select 'migration', hashint8extended(lasting, -1 - episode), lsn, seqval, step, is_pair and %7$L::boolean, stage
+           from loose where alike > 1 and %5$L::bytea[] <> '{}'
            union all
-           select $6, hashint8extended(untouched, 1 << 30), lsn, seqval, step, false, stage
+           select %8$L, hashint8extended(untouched, 1 << 30), lsn, seqval, step, false, stage
            from loose where not is_pair and untouched is not null
            union all
-           select case when is_keyed then 'lookalike' else 'break' end, case when is_keyed then ~unkeyed else $1 end,
-                  lsn, seqval, step, false, cdc_internal.stage(lsn, seqval, $3)
-           from loose where not is_pair and $3 <> '{}' and (unkeyed is not null or not is_keyed)
+           select case when is_keyed then 'lookalike' else 'break' end, case when is_keyed then ~unkeyed else %4$s end,
+                  lsn, seqval, step, false, cdc_internal.stage(lsn, seqval, %6$L::bytea[])
+           from loose where not is_pair and %6$L::bytea[] <> '{}' and (unkeyed is not null or not is_keyed)
          ) links(kind, bond, lsn, seqval, step, is_certain, stage)$sql$,
     cdc_internal.episodes(
       format(
         $sql$select start_lsn as lsn, seqval, operation, 1 - 2 * (operation %% 2) as step, %s as is_keyed,
-                    hashtextextended(%s collate "C", hashtextextended(encode(cdc_internal.stage(start_lsn, seqval, $2), 'hex'), $1))
+                    hashtextextended(%s collate "C", hashtextextended(encode(cdc_internal.stage(start_lsn, seqval, %L::bytea[]), 'hex'), %s))
                       as identity,
                     %s::bigint as lasting, %s::bigint as untouched, %s::bigint as unkeyed
-             from cdc_history.changes_%s
-             where (%s) and start_lsn < $5 and not cdc.is_forgotten(update_mask)$sql$,
-        terms.is_keyed, terms.identity,
+             from %s
+             where not cdc.is_forgotten(update_mask)$sql$,
+        terms.is_keyed, terms.identity, terms.cuts, target,
         case when has_loose_ends then format(hash, terms.lasting) else 'null' end,
         case when terms.cuts <> '{}' and terms.untouched is not null then format(hash, terms.untouched) else 'null' end,
         case when terms.blind_spots <> '{}' then format('case when not %s is null then %s end', terms.unkeyed, format(hash, terms.unkeyed))
              else 'null' end,
-        target, condition),
+        changes),
       'identity', 'lsn, seqval, operation'),
     cdc_internal.episodes(
-      format('select lsn, seqval, step, is_keyed, lasting, untouched, unkeyed, cdc_internal.stage(lsn, seqval, $2) as stage '
-             'from ends where is_loose and %L', has_loose_ends),
+      format('select lsn, seqval, step, is_keyed, lasting, untouched, unkeyed, cdc_internal.stage(lsn, seqval, %L::bytea[]) as stage '
+             'from ends where is_loose and %L', terms.cuts, has_loose_ends),
       'lasting', 'stage, step'),
-    case when has_loose_ends then '' else 'not' end)
-  using target, terms.cuts, terms.blind_spots, terms.is_decisive, up_to,
-        case terms.untouched when 'row()' then 'break' else 'migration' end;
+    case when has_loose_ends then '' else 'not' end,
+    target, terms.cuts, terms.blind_spots, terms.is_decisive, case terms.untouched when 'row()' then 'break' else 'migration' end);
 end $$;
+
+-- Fills pg_temp.links from the instance's changes that meet the condition.
+create or replace function cdc_internal.link_rows(target integer, up_to bytea, condition text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  execute format(
+    'insert into pg_temp.links (instance_id, kind, bond, lsn, seqval, step, is_certain, stage) select %s, * from (%s) links',
+    target,
+    cdc_internal.links_query(target, up_to, format(
+      '(select * from cdc_history.changes_%s where (%s) and start_lsn < %L) stored', target, condition, up_to)));
+end $$;
+
+-- For a reader: links_query over a relation named "versions", which may end with rows of the table.
+-- Null if one key has held throughout, so that it tells the rows apart.
+create or replace function cdc_internal.version_links(target integer) returns text
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select cdc_internal.links_query(target, null, 'versions') from cdc_internal.linking_terms(target, null) where key_columns is null
+$$;

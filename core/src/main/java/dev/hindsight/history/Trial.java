@@ -53,17 +53,21 @@ record Trial(List<Cells> columns, String from, String name, String condition) {
 
   /** The changes that meet the condition by values that they are known to have had. */
   String met() {
-    return met(Search::changes);
+    return met(Search::changes, condition);
   }
 
   /** The same, in a query that is made from a relation and a condition on it. */
   String met(BinaryOperator<String> query) {
+    return met(query, "true");
+  }
+
+  private String met(BinaryOperator<String> query, String candidates) {
     return watching(
         query,
         cells ->
             Stream.concat(
                 Stream.of(cells.quoted + " is null and " + IS_MARKER), cells.falseNulls()),
-        condition,
+        candidates,
         "case when %s then not %s else false end");
   }
 

@@ -19,6 +19,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -42,15 +43,34 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
+    var warmUp = new WarmUp();
+    ClassArchive.beforeCommand();
+    var root = new CommandLine(new Main());
     // Unlike System.out, this stream says when its reader has gone.
     var out = new OutputStreamWriter(new FileOutputStream(FileDescriptor.out), UTF_8);
     var err = new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true);
     var clock = Clock.system(ZoneId.systemDefault());
-    System.exit(run(new Terminal(new BufferedWriter(out), err, System.getenv(), clock), arguments));
+    var terminal = new Terminal(new BufferedWriter(out), err, System.getenv(), clock);
+    wire(root, terminal, arguments);
+    warmUp.await();
+    int status = root.execute(arguments);
+    boolean hasWorked = status == ExitCode.OK || status == ReversingCommand.CONFLICTS;
+    ClassArchive.afterCommand(hasWorked && !isAboutItself(root.getParseResult()));
+    System.exit(status);
+  }
+
+  private static boolean isAboutItself(ParseResult parsed) {
+    return parsed.asCommandLineList().stream()
+        .anyMatch(command -> command.isUsageHelpRequested() || command.isVersionHelpRequested());
   }
 
   static int run(Terminal terminal, String... arguments) {
     var root = new CommandLine(new Main());
+    wire(root, terminal, arguments);
+    return root.execute(arguments);
+  }
+
+  private static void wire(CommandLine root, Terminal terminal, String[] arguments) {
     List<Object> all =
         List.of(
             new DemoCommand(terminal),
@@ -82,13 +102,12 @@ public final class Main {
             .filter(command -> !(command instanceof CompletionCommand))
             .toList();
     (named.isEmpty() ? all : named).forEach(root::addSubcommand);
-    return root.setExpandAtFiles(false)
+    root.setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setOut(new PrintWriter(terminal.out()))
         .setErr(terminal.err())
         .setParameterExceptionHandler((e, typed) -> badUsage(terminal, e))
-        .setExecutionExceptionHandler((e, command, parsed) -> failed(terminal, e))
-        .execute(arguments);
+        .setExecutionExceptionHandler((e, command, parsed) -> failed(terminal, e));
   }
 
   private static String nameOf(Object command) {

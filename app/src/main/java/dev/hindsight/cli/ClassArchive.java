@@ -116,6 +116,8 @@ final class ClassArchive {
       try (var channel = FileChannel.open(draft, READ)) {
         channel.force(true);
       }
+      // The launcher offers only an archive of a size that is noted here.
+      Files.write(directory.resolve(Files.size(draft) + ".bytes"), new byte[0]);
       Files.move(draft, directory.resolve(ARCHIVE), ATOMIC_MOVE);
     }
     Files.deleteIfExists(draft);

@@ -33,6 +33,12 @@ public record LiveTable(
     List<Trigger> triggers,
     List<Lsn> erasures) {
 
+  /** Hashing every component is slow, above all the first time, when Java has to link the code. */
+  @Override
+  public int hashCode() {
+    return Long.hashCode(oid);
+  }
+
   /** A unique index, or an exclusion constraint. The method says how to index its terms. */
   public record Unique(
       String name, boolean isImmediate, boolean isExclusion, String method, KeyExpression terms) {}

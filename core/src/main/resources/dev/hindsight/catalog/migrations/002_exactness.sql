@@ -503,3 +503,7 @@ create table cdc_internal.generations (
   is_created boolean not null default false,
   primary key (instance_id, version)
 );
+
+-- Enabling a table, and each migration of one that is not captured, asks whether it or its name ever was.
+create index shapes_by_source on cdc_internal.shapes (source);
+create index shapes_by_name on cdc_internal.shapes (source_name);

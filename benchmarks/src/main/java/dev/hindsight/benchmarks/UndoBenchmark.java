@@ -10,11 +10,13 @@ import dev.hindsight.undo.Selection;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.BiFunction;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -23,7 +25,11 @@ import picocli.CommandLine.Option;
     name = "undo",
     description = "Times undo against restoring the rows from a saved copy.",
     footerHeading = "%nExamples:%n",
-    footer = {"  benchmarks/run undo", "  benchmarks/run undo --rows 100000 --rounds 1"})
+    footer = {
+      "  benchmarks/run undo",
+      "  benchmarks/run undo --rows 100000 --rounds 1",
+      "  benchmarks/run undo --column --rows 100000"
+    })
 final class UndoBenchmark implements Callable<Integer> {
   private static final String ROW = "%-22s  %14s  %14s  %6s  %12s%n";
   private static final int SMALL_TABLE = 1000;
@@ -46,6 +52,12 @@ final class UndoBenchmark implements Callable<Integer> {
       description = "Default: ${DEFAULT-VALUE}.")
   int rounds = 3;
 
+  @Option(
+      names = "--column",
+      description =
+          "Only undo one column, across as many transactions as --rows. Otherwise that has a tenth as many.")
+  boolean isColumnOnly;
+
   private final Path checkout;
   private final Cleanup cleanup;
 
@@ -61,49 +73,98 @@ final class UndoBenchmark implements Callable<Integer> {
       var server = cleanup.open(() -> new Server(Map.of("work_mem", "96MB")));
       hindsight(server, Server.SOURCE_DATABASE, "--version");
       System.out.println(Report.machine(server.version()));
-      System.out.printf("%n%s rows, median of %s, in seconds%n", Report.number(rows), rounds);
-      System.out.printf(ROW, "Mistake", "plain SQL", "undo --apply", "ratio", "preview");
-      for (var mistake : Mistake.values()) {
-        var times = new double[3][rounds];
-        for (int round = 0; round < rounds; round++) {
-          var measured = inBulk(server, mistake);
-          for (int i = 0; i < measured.length; i++) {
-            times[i][round] = measured[i];
-          }
+      if (!isColumnOnly) {
+        heading(Report.number(rows) + " rows");
+        for (var mistake : Mistake.values()) {
+          compare(server, whole(mistake));
         }
-        print(
-            mistake.name().toLowerCase(Locale.ROOT),
-            times[0],
-            times[1],
-            decimal(Report.median(times[2])));
       }
-      inSmallAndLarge(server);
+      int transactions = isColumnOnly ? rows : Math.max(1, rows / 10);
+      heading(Report.number(transactions) + " one-row transactions");
+      compare(server, oneColumn(transactions));
+      if (!isColumnOnly) {
+        inSmallAndLarge(server);
+      }
     }
     return 0;
   }
 
+  /**
+   * Damage to a table that starts with so many rows.
+   *
+   * @param spoil does it to a table, and returns the options of the undo that mends it
+   * @param mend does the same to the twin, from {@code saved}
+   */
+  private record Damage(
+      String title,
+      int size,
+      int spoiled,
+      BiFunction<Session, String, List<String>> spoil,
+      String mend) {}
+
+  private Damage whole(Mistake mistake) {
+    return new Damage(
+        mistake.name().toLowerCase(Locale.ROOT),
+        mistake == Mistake.INSERT ? 0 : rows,
+        rows,
+        (session, table) -> List.of("--xid", Long.toString(mistake.make(session, table, 1, rows))),
+        mistake.mend("twin"));
+  }
+
+  /** Each transaction blanks a note by mistake, and rightly raises a revision. */
+  private static Damage oneColumn(int transactions) {
+    return new Damage(
+        "one column",
+        transactions,
+        transactions,
+        (session, table) -> {
+          var from = session.text("select clock_timestamp()::text").orElseThrow();
+          session.script("call blank_notes('%s', %s)".formatted(table, transactions));
+          return List.of("--from", from, "--column", "note", "--when", "new.note = ''");
+        },
+        "update twin o set note = saved.note from saved where saved.id = o.id and o.note = ''");
+  }
+
+  private void heading(String size) {
+    System.out.printf("%n%s, median of %s, in seconds%n", size, rounds);
+    System.out.printf(ROW, "Mistake", "plain SQL", "undo --apply", "ratio", "preview");
+  }
+
+  private void compare(Server server, Damage damage) throws IOException {
+    var times = new double[3][rounds];
+    for (int round = 0; round < rounds; round++) {
+      var measured = inBulk(server, damage);
+      for (int i = 0; i < measured.length; i++) {
+        times[i][round] = measured[i];
+      }
+    }
+    print(damage.title(), times[0], times[1], decimal(Report.median(times[2])));
+  }
+
   /** Seconds for plain SQL on the twin, for the undo, and for its preview. */
-  private double[] inBulk(Server server, Mistake mistake) throws IOException {
+  private double[] inBulk(Server server, Damage damage) throws IOException {
     double[] times;
     try (var ignored = cleanup.scope()) {
-      var session =
-          cleanup.open(() -> create(server, "bulk", mistake == Mistake.INSERT ? 0 : rows));
+      var session = cleanup.open(() -> create(server, "bulk", damage.size()));
       startJob(server, "bulk");
+      long last = damage.spoiled();
       session.script(
           "insert into twin table orders; create table saved as select * from made_orders(1, %s)"
-              .formatted(rows));
-      mistake.make(session, "twin", 1, rows);
-      var xid = Long.toString(mistake.make(session, "orders", 1, rows));
+              .formatted(last));
+      var command = new ArrayList<>(List.of("undo"));
+      command.addAll(damage.spoil().apply(session, "orders"));
+      var unused = damage.spoil().apply(session, "twin");
       for (var table : List.of("twin", "orders")) {
-        Mistake.INSERT.make(session, table, rows + 1L, rows + LATER_WRITES);
+        Mistake.INSERT.make(session, table, last + 1, last + LATER_WRITES);
       }
       settle(server);
       session.script("vacuum analyze");
       settle(server);
-      double preview = seconds(() -> hindsight(server, "bulk", "undo", "--xid", xid));
-      double plain = seconds(() -> session.script(mistake.mend("twin")));
+      double preview = seconds(() -> hindsight(server, "bulk", command.toArray(String[]::new)));
+      double plain = seconds(() -> session.script(damage.mend()));
       settle(server);
-      double undo = seconds(() -> hindsight(server, "bulk", "undo", "--xid", xid, "--apply"));
+      command.add("--apply");
+      double undo = seconds(() -> hindsight(server, "bulk", command.toArray(String[]::new)));
       var digest = "(select (count(*), sum(hashtext(%s::text)))::text from %1$s)";
       if (!session.test(
           "select " + digest.formatted("orders") + " = " + digest.formatted("twin"))) {

@@ -3,6 +3,7 @@ package dev.hindsight.undo.plan;
 import dev.hindsight.undo.OnConflict;
 import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.select.LoadedChanges;
+import dev.hindsight.undo.select.PartialUpdates;
 import dev.hindsight.undo.select.RowChains;
 import dev.hindsight.undo.select.RowImages;
 import dev.hindsight.undo.workspace.Workspace;
@@ -54,8 +55,12 @@ public final class Leftovers {
   void keep(LoadedChanges changes, RowChains chains, String rows) {
     add(
         changes,
-        "select chain as id, lsn, had, has, changed, %s from %s chained where %s"
-            .formatted(changes.imageColumns(), chains.join(changes), rows),
+        "select %s as id, lsn, had, has, changed, %s from %s chained where %s"
+            .formatted(
+                PartialUpdates.wholeId("chain"),
+                changes.imageColumns(),
+                chains.join(changes),
+                rows),
         true);
   }
 

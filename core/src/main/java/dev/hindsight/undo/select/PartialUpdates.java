@@ -16,9 +16,14 @@ import java.util.List;
  *
  * @param isPicked the condition that an update is one of those
  */
-record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, String isPicked) {
+public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, String isPicked) {
   /** What the id of a rest has over that of its update. */
   private static final long REST = RowImages.IDS / 4;
+
+  /** The id of an update, given its own or that of its rest. */
+  public static String wholeId(String id) {
+    return "(%s & ~%s::bigint)".formatted(id, REST);
+  }
 
   /** Returns the chains, with the rests in them. */
   RowChains split(RowChains chains) {
@@ -44,12 +49,16 @@ record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, String is
     return linked;
   }
 
-  /** Folding is slow, so a row that changed once gets its rest only if that can have a bearing. */
+  /**
+   * Folding is slow, so the rest of a row's only change is chained to it only where a constraint
+   * could blame it. Without triggers, which have to try it out, it is otherwise not made at all.
+   */
   private RowChains addRests(RowChains chains, String isPartial) {
     var workspace = changes.workspace;
     var linked = chains.table();
-    var bearing = entangled().stream().filter(column -> !columns.contains(column)).toList();
-    if (linked == null && bearing.isEmpty()) {
+    var bearing = constrained().stream().filter(column -> !columns.contains(column)).toList();
+    boolean hasTriggers = !changes.source.triggers().isEmpty();
+    if (linked == null && bearing.isEmpty() && !hasTriggers) {
       return chains;
     }
     var known = linked == null ? "(select 0::bigint as id, 0::bigint as chain where false)" : linked.name();
@@ -60,27 +69,28 @@ record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, String is
                     insert into {changes} (id, lsn, seqval, had, has, changed, unknown, {images})
                     select id + {rest}, lsn, seqval operator(pg_catalog.||) pg_catalog.boolsend(true), had, has, changed & ~{chosen}, unknown & ~{chosen}, {images}
                     from {changes} left join {chains} chains using (id)
-                    where {isPartial} and ({hasBearing} or chain is not null)
+                    where {isPartial} and ({hasTriggers} or {hasBearing} or chain is not null)
                     """)
                 .with("changes", changes.table)
                 .with("images", changes.imageColumns())
                 .with("rest", REST)
                 .with("chosen", changes.mask.of(columns))
                 .with("isPartial", isPartial)
+                .with("hasTriggers", hasTriggers)
                 .with("hasBearing", changes.touches(bearing))
                 .with("chains", known)
                 .fill());
     if (rests == 0) {
       return chains;
     }
-    return new RowChains(
+    var all =
         workspace.createAnalyzed(
             Template.of(
                     """
                     with rests as (
                       select rest.id, chain, rest.id - {rest} as whole
                       from {changes} rest left join {chains} chains on chains.id = rest.id - {rest}
-                      where rest.id % {idsPerTable} >= {rest}
+                      where rest.id % {idsPerTable} >= {rest} and ({hasBearing} or chain is not null)
                     )
                     select id, chain from {chains} chains
                     union all select id, coalesce(chain, whole) from rests
@@ -90,11 +100,13 @@ record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, String is
                 .with("changes", changes.table)
                 .with("chains", known)
                 .with("idsPerTable", RowImages.IDS)
-                .fill()));
+                .with("hasBearing", changes.touches(bearing))
+                .fill());
+    return all.rows() == 0 ? chains : new RowChains(all);
   }
 
-  /** The columns that a trigger, a foreign key or a constraint may tie to others. */
-  private List<LiveColumn> entangled() {
+  /** The columns that a foreign key or another constraint may tie to others. */
+  private List<LiveColumn> constrained() {
     var source = changes.source;
     var names = new ArrayList<String>();
     source.uniques().forEach(unique -> names.addAll(unique.terms().columns()));
@@ -106,8 +118,6 @@ record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, String is
                     || source.named(check.columns()).stream().anyMatch(LiveColumn::isGenerated))
         .forEach(check -> names.addAll(check.columns()));
     var constrained = source.named(names);
-    return !source.triggers().isEmpty() || constrained.stream().anyMatch(LiveColumn::isGenerated)
-        ? source.columns()
-        : constrained;
+    return constrained.stream().anyMatch(LiveColumn::isGenerated) ? source.columns() : constrained;
   }
 }

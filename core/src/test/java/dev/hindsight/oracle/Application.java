@@ -65,6 +65,25 @@ final class Application {
     finish(0, null);
   }
 
+  /** Goes on with the same tables, other dice and a history that starts now. */
+  Application(Application earlier, Dice dice) {
+    db = earlier.db;
+    schema = earlier.schema;
+    script = earlier.script;
+    witness = earlier.witness;
+    steps = earlier.steps;
+    this.dice = dice;
+    workload = new Workload(schema, dice).withWideUpdates();
+    migrations = new Migrations(db, dice);
+    for (var table : schema.tables) {
+      var names = table.ids().keySet();
+      table.everyColumn.removeIf(column -> column.isDropped && names.contains(column.name));
+    }
+    witness.events();
+    history = new History(schema, rows());
+    finish(0, null);
+  }
+
   List<Row> rows() {
     return witness.rows(schema.present());
   }
@@ -185,6 +204,11 @@ final class Application {
     record(List.of(step(++steps, "", null)), prediction.written());
     long xid = Long.parseLong(db.value("select xid from cdc.undos where undo_id = " + id));
     return finish(xid, new Commit.Entry(id, prediction.takenBack()));
+  }
+
+  /** Adds an undo to the script alone. */
+  void recordUnfollowed(String command) {
+    script.entry(history.commits.size(), command);
   }
 
   /** Whether any row was written, even with its own values, since the last recorded transaction. */

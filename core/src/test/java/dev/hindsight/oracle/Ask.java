@@ -26,20 +26,56 @@ record Ask(
     List<Table> ignoredTables,
     Set<Column> ignored,
     Map<Column, String> supplied,
-    OnConflict mode) {
+    OnConflict mode,
+    ChangeChoice choice) {
+
+  /** One for all changes of its rows. */
+  Ask(
+      String kind,
+      Selection selection,
+      Set<Integer> commits,
+      List<Table> tables,
+      Condition where,
+      List<Table> ignoredTables,
+      Set<Column> ignored,
+      Map<Column, String> supplied,
+      OnConflict mode) {
+    this(
+        kind,
+        selection,
+        commits,
+        tables,
+        where,
+        ignoredTables,
+        ignored,
+        supplied,
+        mode,
+        ChangeChoice.ALL);
+  }
 
   /** A condition that holds on any table. */
   record Condition(String sql, Predicate<Row> holds) {}
 
   Ask in(OnConflict other) {
     return new Ask(
-        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, other);
+        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, other, choice);
+  }
+
+  Ask choosing(ChangeChoice other) {
+    return new Ask(
+        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, mode, other);
+  }
+
+  /** Whether it is for this table, by name or by naming none. */
+  boolean names(Table table) {
+    return (tables.isEmpty() || tables.contains(table)) && !ignoredTables.contains(table);
   }
 
   Request request(Schema schema) {
     var request =
         Request.of(selection, tables.stream().map(table -> table.name).toArray(String[]::new))
-            .onConflict(mode);
+            .onConflict(mode)
+            .filtering(choice.filter(schema));
     if (where != null) {
       request = request.where(where.sql());
     }

@@ -74,14 +74,14 @@ final class Draft {
     }
     var changes = timeline.standing(id, column, false, -1);
     return (targets.containsKey(id) && targets.get(id).cells().contains(column))
-        || (!changes.isEmpty() && timeline.isSelected(changes.get(changes.size() - 1)));
+        || (!changes.isEmpty() && timeline.isSelected(changes.get(changes.size() - 1), column));
   }
 
   /** Whether the row conflicts because a selected transaction's change to the cell stays. */
   boolean goesPartOfTheWay(int id, String cell) {
     return timeline.changesOf(id).stream()
             .filter(change -> timeline.commits.contains(change.commit()))
-            .anyMatch(change -> change.touches(cell) && !timeline.isSelected(change))
+            .anyMatch(change -> change.touches(cell) && !timeline.isSelected(change, cell))
         && readings.choose(Latitude.PART_OF_THE_WAY, id, 2) == 1;
   }
 
@@ -97,7 +97,7 @@ final class Draft {
     var found =
         timeline.changes.stream()
             .filter(kind)
-            .filter(change -> !timeline.isSelected(change))
+            .filter(change -> !timeline.isWhollySelected(change))
             .toList();
     var since = found.stream().filter(change -> change.commit() >= timeline.firstCommit()).toList();
     if (since.size() > 1

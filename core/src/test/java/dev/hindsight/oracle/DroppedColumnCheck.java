@@ -11,7 +11,7 @@ import java.util.Map;
 /**
  * Drops a column, lets the application go on, and undoes the drop. A row gets its value back unless
  * it has been deleted or has been given a new one, and nothing else changes. The model does not
- * follow that undo, so this has to come last.
+ * follow that undo, so only a new history can come after this.
  */
 record DroppedColumnCheck(Application application, Undo undo, Dice dice, Tally tally) {
   static final List<String> KINDS = List.of("returned", "added again");
@@ -40,6 +40,7 @@ record DroppedColumnCheck(Application application, Undo undo, Dice dice, Tally t
         Request.of(new Selection.Transactions(List.of(drop.xid()), List.of()))
             .onConflict(OnConflict.SKIP);
     undo.apply(request, undo.preview(request).hash());
+    application.recordUnfollowed(Script.hindsight(request.command() + " --apply", history));
     heir.isDropped = false;
     var expected =
         history.rows.entrySet().stream()

@@ -15,6 +15,7 @@ enum Feature {
   DROP_TABLE,
   TABLES,
   WHERE,
+  CHANGE_FILTER,
   IGNORE,
   SET,
   SKIP,

@@ -72,8 +72,8 @@ final class Model {
         .filter(table -> table.brokenAt > start && !ask.ignoredTables().contains(table))
         .anyMatch(
             table ->
-                ask.tables().contains(table)
-                    || table.breaks.stream().anyMatch(this::isInWholeCommit)
+                (ask.tables().contains(table) && ask.choice().concerns(table))
+                    || table.breaks.stream().anyMatch(step -> isInWholeCommit(step, table))
                     || history.changesOf(table).stream().anyMatch(this::isCovered));
   }
 
@@ -91,8 +91,9 @@ final class Model {
                     table.rotatedAt.values().stream()
                         .anyMatch(
                             step ->
-                                isInWholeCommit(step)
+                                isInWholeCommit(step, table)
                                     || (ask.tables().contains(table)
+                                        && ask.choice().concerns(table)
                                         && ask.commits().contains(commitOf(step)))));
   }
 
@@ -104,17 +105,20 @@ final class Model {
         .number();
   }
 
-  /** Whether the step is in a transaction of which all tables are undone. */
-  private boolean isInWholeCommit(int step) {
+  /** Whether the step is in a transaction of which all tables are undone, as far as this one goes. */
+  private boolean isInWholeCommit(int step, Table table) {
     int commit = commitOf(step);
     return addedCommits.contains(commit)
-        || (ask.tables().isEmpty() && ask.commits().contains(commit));
+        || isReadUnnamed(table, commit);
+  }
+
+  private boolean isReadUnnamed(Table table, int commit) {
+    return ask.tables().isEmpty() && ask.commits().contains(commit) && ask.choice().concerns(table);
   }
 
   /** Whether the request has to read the change, if only to test its condition. */
   private boolean isCovered(Change change) {
-    return timeline.isSelected(change)
-        || (ask.tables().isEmpty() && ask.commits().contains(change.commit()));
+    return timeline.isSelected(change) || isReadUnnamed(change.table(), change.commit());
   }
 
   /** The conflicts to deal with next: history's, then the constraints', then the triggers'. */
@@ -152,7 +156,7 @@ final class Model {
     boolean isAnyLeft =
         timeline.changes.stream()
             .filter(change -> timeline.commits.contains(change.commit()))
-            .filter(change -> !timeline.isSelected(change) || skipped.contains(change.row()))
+            .filter(change -> !timeline.isWhollySelected(change) || skipped.contains(change.row()))
             .anyMatch(change -> TriggerRules.writesElsewhere(history.schema, change.table()));
     if (suspects.isEmpty() || !isAnyLeft || !readings.takes(Latitude.UNTRIED)) {
       return List.of();

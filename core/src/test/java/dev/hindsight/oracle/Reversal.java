@@ -60,13 +60,13 @@ final class Reversal {
   private void addCell(Map<String, Cell> cells, int row, String id, boolean isStamp) {
     var selected =
         timeline.changesOf(row).stream()
-            .filter(change -> timeline.isSelected(change) && change.touches(id))
+            .filter(change -> timeline.isSelected(change, id) && change.touches(id))
             .toList();
     if (!selected.isEmpty()) {
       int first = selected.get(0).index();
       var others =
           timeline.standing(row, id, isStamp, first).stream()
-              .filter(change -> change.index() > first && !timeline.isSelected(change))
+              .filter(change -> change.index() > first && !timeline.isSelected(change, id))
               .toList();
       cells.put(id, new Cell(id, selected, others));
     }
@@ -127,7 +127,8 @@ final class Reversal {
         // An ignored column of a restored row gets its old value too.
         var source =
             changes.stream()
-                .filter(change -> timeline.isSelected(change) && change.touches(column.id))
+                .filter(
+                    change -> timeline.isSelected(change, column.id) && change.touches(column.id))
                 .filter(
                     change ->
                         cell != null
@@ -186,6 +187,8 @@ final class Reversal {
       var own = isDeleteSelected ? move.delete() : move.insert();
       var other = isDeleteSelected ? move.insert() : move.delete();
       conflict(own.row(), "half a move", kind, List.of(other));
+    } else if (timeline.wouldChoose(move)) {
+      conflicts.add(new Conflict(move.delete().row(), "updated by a move", kind, List.of()));
     } else {
       int row = move.delete().row();
       var cells = cells(row, move.delete().table()).values();

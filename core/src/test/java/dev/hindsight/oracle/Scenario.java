@@ -53,6 +53,9 @@ final class Scenario {
           if (Feature.DDL.isOn() && Feature.UNDO.isOn()) {
             new DroppedColumnCheck(application, product.undo(), dice, tally).check();
           }
+          if (Feature.UNDO.isOn()) {
+            new ClosingPhase(seed, application, product.undo(), tally).run();
+          }
         });
   }
 
@@ -114,12 +117,14 @@ final class Scenario {
     }
   }
 
-  /** As a person would: if conflicts block the request, it is made again in another mode. */
   private void undo() {
-    var check = undoCheck();
+    insist(undoCheck(), asks.next(), dice);
+  }
+
+  /** As a person would: if conflicts block the request, it is made again in another mode. */
+  static void insist(UndoCheck check, Ask ask, Dice dice) {
     var modes = new ArrayList<>(List.of(OnConflict.SKIP, OnConflict.OVERWRITE, OnConflict.CASCADE));
     modes.removeIf(mode -> !Feature.valueOf(mode.name()).isOn());
-    var ask = asks.next();
     var verdict = check.check(ask);
     while (!modes.isEmpty()
         && (verdict == Verdict.BLOCKED || verdict == Verdict.BLOCKED_BY_TRIGGER)) {

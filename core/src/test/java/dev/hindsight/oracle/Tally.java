@@ -46,6 +46,7 @@ final class Tally {
             "forget",
             List.of("by key", "by condition", "moved", "uncertain", "without a key"))
         .forEach((kind, outcomes) -> outcomes.forEach(each -> wanted.add(kind + ": " + each)));
+    ClosingPhase.OPTIONS.forEach(each -> wanted.add("option: " + each));
     DroppedTableCheck.KINDS.forEach(each -> wanted.add("dropped tables: " + each));
     return wanted.stream().filter(each -> !counts.containsKey(each)).sorted().toList();
   }

@@ -22,6 +22,13 @@ final class Timeline {
   private final Readings readings;
   private final List<Commit> entries;
   private final Set<Integer> selected = new HashSet<>();
+
+  /** Those of the selected changes that go back only in the chosen columns. */
+  private final Set<Integer> partial = new HashSet<>();
+
+  /** The rows that the request names, whichever of their changes it chooses. */
+  private final Set<Integer> picked = new HashSet<>();
+
   private final Map<Integer, List<Change>> byRow = new TreeMap<>();
 
   /**
@@ -56,7 +63,6 @@ final class Timeline {
                 each ->
                     commits.contains(each.commit()) && !ask.ignoredTables().contains(each.table()))
             .toList();
-    var picked = new HashSet<Integer>();
     var followers = new HashSet<Change>();
     candidates.stream().filter(this::isNamed).forEach(change -> picked.add(change.row()));
     for (int size = -1; size != selected.size(); ) {
@@ -64,8 +70,12 @@ final class Timeline {
       for (var change : candidates) {
         if (whole.contains(change.commit())) {
           selected.add(change.index());
-        } else if (picked.contains(change.row()) || followers.contains(change)) {
+        } else if (followers.contains(change)
+            || (picked.contains(change.row()) && ask.choice().passes(change))) {
           selected.add(change.index());
+          if (!followers.contains(change)) {
+            partial.add(change.index());
+          }
           followers.addAll(followers(change));
         }
       }
@@ -85,6 +95,7 @@ final class Timeline {
       var seen = new HashSet<Integer>();
       for (var later : changes.subList(parent.index() + 1, changes.size())) {
         if (later.step() == parent.step()
+            && isSelected(parent, key.key())
             && later.touches(key.column())
             && seen.add(later.row())
             && key.links(parent, later)) {
@@ -101,6 +112,36 @@ final class Timeline {
 
   boolean isSelected(Change change) {
     return selected.contains(change.index());
+  }
+
+  boolean isSelected(Change change, String cell) {
+    return isSelected(change)
+        && (!partial.contains(change.index()) || ask.choice().takes(change.table(), cell));
+  }
+
+  /** Whether all that it changed goes back. */
+  boolean isWhollySelected(Change change) {
+    return isSelected(change)
+        && change.table().columns().stream()
+            .filter(column -> column.role != Column.Role.GENERATED && change.touches(column.id))
+            .allMatch(column -> isSelected(change, column.id));
+  }
+
+  /** Whether the request would choose the move if it were an update. */
+  boolean wouldChoose(Move move) {
+    var delete = move.delete();
+    return ask.commits().contains(delete.commit())
+        && (picked.contains(delete.row()) || picked.contains(move.insert().row()))
+        && ask.choice()
+            .passes(
+                new Change(
+                    delete.index(),
+                    delete.commit(),
+                    delete.step(),
+                    delete.row(),
+                    delete.before(),
+                    move.insert().after(),
+                    false));
   }
 
   List<Change> selected() {
@@ -136,7 +177,7 @@ final class Timeline {
               .subList(
                   standing.indexOf(group.get(0)), standing.indexOf(group.get(group.size() - 1)) + 1)
               .stream()
-              .noneMatch(this::isSelected)
+              .noneMatch(change -> isSelected(change, cell))
           && (isStamp || cancelOut(group, cell))
           && !(leftSome(entry, standing) && readings.takes(Latitude.TAKEN_IN_PART))) {
         // An update cannot take back a delete alone: someone else has put the row there.

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * Makes up the application's statements. In a template each {@code #} is a small number, so that
@@ -21,6 +22,7 @@ final class Workload {
 
   private final Schema schema;
   private final Dice dice;
+  private boolean hasWideUpdates;
 
   Workload(Schema schema, Dice dice) {
     this.schema = schema;
@@ -36,10 +38,19 @@ final class Workload {
 
   Work next() {
     var table = dice.pick(schema.tables);
+    if (hasWideUpdates && dice.oneIn(3)) {
+      return new Work(wideUpdate(table), null);
+    }
     int kind = dice.between(1, 20);
     return kind == 12 && TRUNCATED.contains(table.name)
         ? new Work(List.of("truncate " + table), table)
         : new Work(write(table, kind), null);
+  }
+
+  /** Makes a good part of the statements updates of several columns. */
+  Workload withWideUpdates() {
+    hasWideUpdates = true;
+    return this;
   }
 
   private List<String> write(Table table, int kind) {
@@ -60,6 +71,16 @@ final class Workload {
     var rows =
         column.id.equals("id") ? "id = #" : dice.pick(List.of("id = #", "id = #", "id <= #"));
     return fill(update + column.sample + " where " + rows);
+  }
+
+  private List<String> wideUpdate(Table table) {
+    var columns = Stream.generate(() -> dice.pick(written(table))).limit(3).distinct().toList();
+    return fill(
+        "update %s set %s where id %s #"
+            .formatted(
+                table,
+                columns.stream().map(each -> each.name + " = " + each.sample).collect(joining(", ")),
+                columns.stream().anyMatch(each -> each.id.equals("id")) ? "=" : "<="));
   }
 
   List<String> insertInto(Table table) {

@@ -10,23 +10,12 @@
       @if(plan == null)
         <p class="note error" role="alert"><b>${Words.sentence(page.refusal().problem())}</b> ${Words.fix(page.refusal())}</p>
       @else
+        @template.part.overreach(plan)
         @template.part.notes(lines = plan.warnings())
         @if(!plan.missingGrants().isEmpty())
           <p class="note error" role="alert"><b>Your role needs more rights to apply this.</b> Have the tables' owner run: <code>${String.join(" ", plan.missingGrants())}</code></p>
         @elseif(plan.isBlocked())
-          <p class="note error" role="alert">
-            <b>Conflicts block this plan.</b>
-            @if(plan.conflictsWithUndos())
-              An earlier undo is the cause, so this may be undone already. See the <a href="/journal">journal</a>.
-            @elseif(!plan.derivedColumns().isEmpty())
-              Only columns that look derived conflict.
-              <a href="${frame.query().withAll("ignore", java.util.stream.Stream.concat(page.request().ignored().stream(), plan.derivedColumns().stream()).toList()).toString()}">Leave out ${String.join(", ", plan.derivedColumns())}</a>
-            @elseif(mode == OnConflict.ABORT)
-              Choose what to do with the rows that have changed since.
-            @else
-              Constraints still hold in this mode. Clear those conflicts by hand, or skip those rows.
-            @endif
-          </p>
+          @template.part.advice(page)
         @elseif(plan.isEmpty())
           <section class="card">
             @template.part.empty("Nothing to undo", plan.conflictCount() > 0 ? "Every row is skipped." : plan.transactionCount() > 0 ? "The selected changes cancel out, or are ignored." : "No captured change is selected.")
@@ -48,12 +37,13 @@
           @for(var table : plan.tables())
             <div>${table.name()} @template.part.counts(table.inserts(), table.updates(), table.deletes(), new String[] {"to insert", "to update", "to delete"})</div>
           @endfor
+          @if(!plan.overreach().isEmpty())<p><b>${Words.count(plan.overreach().stream().mapToLong(o -> o.inserts() + o.updates() + o.deletes()).sum(), "row")} beyond the tables and filters that you chose.</b></p>@endif
           <p class="dim">As ${frame.role()}, in one transaction, and only if the plan is still <code>${plan.hash()}</code>. You can take it back.</p>
           <label class="check"><input type="checkbox" required> I have checked the preview</label>
           <button class="danger">${plan.rowCount() == 0 ? verb : verb + " " + Words.count(plan.rowCount(), "row")}</button>
         </form>
       @endif
-      @template.part.options(frame.query(), page)
+      @template.part.options(page.address(), page)
       @if(!page.ticket().isEmpty())
         <section class="card stack"><h2>The same in a shell</h2><pre>hindsight ${plan.command()} --plan ${plan.hash()} --apply</pre></section>
       @endif

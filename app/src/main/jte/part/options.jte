@@ -3,7 +3,7 @@
 @param Query query
 @param PreviewPage page
 <form class="card stack" id="options" action="/undo">
-  @template.part.hidden(query.without("mode", "table", "ignore", "col", "op", "val", "missing", "fill"))
+  @template.part.hidden(query.without("mode", "table", "children", "ignore", "col", "op", "val", "missing", "fill"))
   <fieldset class="choices">
     <legend>If a row has changed since</legend>
     @for(var mode : OnConflict.values())
@@ -18,17 +18,16 @@
       </label>
     @endfor
   </fieldset>
-  <details open="${page.plan() == null || query.has("ignore") || query.has("col") || query.has("missing")}">
+  <details open="${page.plan() == null || query.has("ignore") || query.has("children") || query.has("col") || query.has("missing")}">
     <summary>More options</summary>
     <div class="stack">
-      @if(!query.has("redo"))
-        <fieldset class="choices tables">
-          <legend>Only these tables</legend>
-          @for(var instance : page.instances())
-            <label class="check"><input type="checkbox" name="table" value="${instance.name()}" checked="${page.request().tables().contains(instance.source())}"> ${instance.source()}</label>
-          @endfor
-        </fieldset>
-      @endif
+      <fieldset class="choices tables">
+        <legend>Only these tables</legend>
+        @for(var instance : page.instances())
+          <label class="check"><input type="checkbox" name="table" value="${instance.name()}" checked="${page.request().tables().contains(instance.source())}"> ${instance.source()}</label>
+        @endfor
+      </fieldset>
+      <label class="check"><input type="checkbox" name="children" checked="${page.request().breadth().takesChildren()}"> With the rows that refer to them</label>
       @if(!page.columns().isEmpty())@template.part.filters(page.columns(), query.filters())@endif
       <fieldset class="choices">
         <legend>Neither compare nor write</legend>

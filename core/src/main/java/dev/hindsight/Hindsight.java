@@ -28,6 +28,7 @@ import dev.hindsight.history.Moment;
 import dev.hindsight.history.RowHistory;
 import dev.hindsight.history.RowSearch;
 import dev.hindsight.history.Window;
+import dev.hindsight.undo.Adviser;
 import dev.hindsight.undo.ConflictException;
 import dev.hindsight.undo.Outcome;
 import dev.hindsight.undo.Plan;
@@ -416,7 +417,7 @@ public final class Hindsight implements AutoCloseable {
   /** Also gives the reader a query for all cells of the plan, which holds during the call. */
   @Internal
   public Plan preview(Request request, Consumer<String> reader) {
-    return with(session -> undo(session).preview(request, reader));
+    return with(session -> adviser(session).check(request, undo(session).preview(request, reader)));
   }
 
   /**
@@ -425,7 +426,7 @@ public final class Hindsight implements AutoCloseable {
    * @throws ConflictException if rows have changed since, and the request does not say what to do
    */
   public Outcome apply(Request request) {
-    return with(session -> undo(session).apply(request, null));
+    return with(session -> adviser(session).checking(request, () -> undo(session).apply(request, null)));
   }
 
   /** The same, but only if the plan is still the previewed one. */
@@ -435,7 +436,7 @@ public final class Hindsight implements AutoCloseable {
 
   /** The same, for a caller that has kept only the previewed plan's {@link Plan#hash}. */
   public Outcome apply(Request request, String hash) {
-    return with(session -> undo(session).apply(request, hash));
+    return with(session -> adviser(session).checking(request, () -> undo(session).apply(request, hash)));
   }
 
   /**
@@ -449,7 +450,7 @@ public final class Hindsight implements AutoCloseable {
         session ->
             receipt
                 .find(session)
-                .orElseGet(() -> undo(session).applyOnce(request.get(), hash, receipt)));
+                .orElseGet(() -> applyOnce(session, request.get(), hash, receipt)));
   }
 
   /** What {@link #forget} would erase now. It changes nothing. */
@@ -498,7 +499,20 @@ public final class Hindsight implements AutoCloseable {
   }
 
   private Undo undo(Session session) {
-    return new Undo(session, () -> catchUp(session), caller == null ? LOG::debug : caller.stages());
+    return new Undo(session, () -> catchUp(session), stages());
+  }
+
+  private String applyOnce(Session session, Request request, String hash, Receipt receipt) {
+    return adviser(session)
+        .checking(request, () -> undo(session).applyOnce(request, hash, receipt));
+  }
+
+  private Adviser adviser(Session session) {
+    return new Adviser(session, stages());
+  }
+
+  private Consumer<String> stages() {
+    return caller == null ? LOG::debug : caller.stages();
   }
 
   private void catchUpTo(Session session, @Nullable Moment moment) {

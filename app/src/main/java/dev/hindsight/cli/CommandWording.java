@@ -30,6 +30,7 @@ final class CommandWording implements Wording {
       case READ_AS_OF -> ", which \"hindsight as-of\" prints.";
       case IGNORE_TABLE -> " with --ignore.";
       case FILTER_ROWS -> " with --where.";
+      case TAKE_CHILDREN -> " with --with-children.";
       case CORRECT_FILTER -> " in --where, which is written as it would follow WHERE in SQL.";
       case CORRECT_CHANGE_FILTER -> " in --when, which is SQL such as \"new.price < old.price\".";
       case SUPPLY_VALUE ->

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.StringJoiner;
-import java.util.function.BiConsumer;
 import tools.jackson.databind.PropertyNamingStrategies;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -24,6 +23,7 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
       warn(plan);
       return;
     }
+    overreach(plan, "writes", "to insert", "to update", "to delete");
     if (!plan.isEmpty() || plan.conflictCount() > 0) {
       terminal.say(
           "This undoes changes of %s:".formatted(count(plan.transactionCount(), "transaction")));
@@ -42,7 +42,7 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
       return;
     }
     if (plan.isBlocked()) {
-      advise(plan);
+      new AdvicePrinter(terminal).print(plan, namesDatabase);
     } else if (plan.isEmpty()) {
       nothing(plan);
     } else {
@@ -53,13 +53,14 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
     }
   }
 
-  void applied(Outcome outcome) {
+  void applied(Outcome outcome, boolean namesDatabase) {
     var plan = outcome.plan();
     warn(plan);
     if (format != Format.TABLE) {
       json(outcome);
       return;
     }
+    overreach(plan, "wrote", "inserted", "updated", "deleted");
     for (var step : plan.structure()) {
       terminal.say((step.action().equals("drop") ? "Dropped " : "Brought back ") + step.object());
     }
@@ -81,14 +82,37 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
       nothing(plan);
     } else {
       terminal.say(
-          "Done, as #%s. To take it back%s: hindsight redo %1$s%s --apply"
+          "Done, as #%s. To take it back%s%s: hindsight redo %1$s%s --apply"
               .formatted(
                   outcome.undoId(),
                   outcome.lostColumns().isEmpty() ? "" : ", with SQL for each VALUE",
+                  namesDatabase ? ", add your --db to" : "",
                   outcome.lostColumns().stream()
                       .map(column -> " --set " + Request.quote(column + "=VALUE"))
                       .collect(joining())));
     }
+  }
+
+  private void overreach(Plan plan, String verb, String... actions) {
+    if (plan.overreach().isEmpty()) {
+      return;
+    }
+    terminal.say(
+        "The cascade also %s %s beyond the tables and conditions that you gave:"
+            .formatted(verb, count(plan.overreach().stream().mapToLong(o -> o.inserts() + o.updates() + o.deletes()).sum(), "row")));
+    for (var each : plan.overreach()) {
+      terminal.say(
+          shorten(
+              "  %s (%s%s)"
+                  .formatted(
+                      summarize(
+                          each.table(),
+                          List.of(each.inserts(), each.updates(), each.deletes()),
+                          actions),
+                      String.join("; ", each.rows()),
+                      each.inserts() + each.updates() + each.deletes() > each.rows().size() ? "; ..." : "")));
+    }
+    terminal.say("");
   }
 
   private static List<String> steps(Plan plan, String action) {
@@ -166,17 +190,18 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
     }
   }
 
-  private static String summarize(Plan.Table table, String insert, String update, String delete) {
-    var parts = new StringJoiner(", ", table.name() + ": ", "");
-    BiConsumer<Long, String> add =
-        (rows, verb) -> {
-          if (rows > 0) {
-            parts.add(String.format(Locale.ROOT, "%,d %s", rows, verb));
-          }
-        };
-    add.accept(table.inserts(), insert);
-    add.accept(table.updates(), update);
-    add.accept(table.deletes(), delete);
+  private static String summarize(Plan.Table table, String... actions) {
+    return summarize(
+        table.name(), List.of(table.inserts(), table.updates(), table.deletes()), actions);
+  }
+
+  private static String summarize(String table, List<Long> counts, String... actions) {
+    var parts = new StringJoiner(", ", table + ": ", "");
+    for (int i = 0; i < actions.length; i++) {
+      if (counts.get(i) > 0) {
+        parts.add(String.format(Locale.ROOT, "%,d %s", counts.get(i), actions[i]));
+      }
+    }
     return parts.toString();
   }
 
@@ -195,25 +220,6 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
       conflict.causes().forEach(cause -> terminal.say("    by " + describe(cause)));
     }
     more(plan.conflictCount() - plan.conflicts().size());
-  }
-
-  private void advise(Plan plan) {
-    terminal.say("Nothing has been changed, and the conflicts block this plan.");
-    if (plan.conflictsWithUndos()) {
-      terminal.say("An earlier undo is the cause, so this may be undone already.");
-    } else if (!plan.derivedColumns().isEmpty()) {
-      terminal.say(
-          "Only columns that look derived conflict. To leave them out, add: "
-              + plan.derivedColumns().stream()
-                  .map(name -> "--ignore " + Request.quote(name))
-                  .collect(joining(" ")));
-    } else if (mode == OnConflict.ABORT) {
-      terminal.say(
-          "Add --on-conflict skip to leave those rows, overwrite to write over later changes, or cascade to undo those too.");
-    } else {
-      terminal.say(
-          "Constraints still hold in this mode. Clear those conflicts by hand, or leave those rows with --on-conflict skip.");
-    }
   }
 
   private void section(String title, List<String> lines) {

@@ -22,6 +22,17 @@ abstract class ReversingCommand extends ReadingCommand implements Callable<Integ
       "Only rows that met this before or after a change, and what cascaded from them.";
 
   @Option(
+      names = "--schema",
+      paramLabel = "S",
+      description = "Name all captured tables of this schema. Repeatable.")
+  private List<String> schemas = new ArrayList<>();
+
+  @Option(
+      names = "--with-children",
+      description = "Also the rows that refer or referred to the picked ones, to any depth.")
+  private boolean takesChildren;
+
+  @Option(
       names = "--on-conflict",
       paramLabel = "MODE",
       description =
@@ -61,7 +72,14 @@ abstract class ReversingCommand extends ReadingCommand implements Callable<Integ
     if (where != null && where.isBlank()) {
       throw badUsage("--where is empty; leave it out to mean every row");
     }
-    var request = Request.of(selection, tables.toArray(String[]::new));
+    DatabaseOption.refuseUrlsAmong(schemas);
+    if (schemas.stream().anyMatch(String::isBlank)) {
+      throw badUsage("--schema is empty; give a schema's name, such as public");
+    }
+    var named =
+        Request.of(selection, tables.toArray(String[]::new))
+            .inSchemas(schemas.toArray(String[]::new));
+    var request = takesChildren ? named.withChildren() : named;
     return where == null ? request : request.where(where);
   }
 
@@ -78,7 +96,7 @@ abstract class ReversingCommand extends ReadingCommand implements Callable<Integ
       var hindsight = database.on(session, progress::report);
       shutdown.onSignal(() -> abandon(session, hindsight));
       if (isApplied) {
-        printer.applied(hash == null ? hindsight.apply(request) : hindsight.apply(request, hash));
+        printer.applied(hash == null ? hindsight.apply(request) : hindsight.apply(request, hash), database.isGiven());
         return ExitCode.OK;
       }
       var plan =

@@ -14,10 +14,12 @@ import picocli.CommandLine.Parameters;
     description = "Put rows back as they were at a moment. Previews unless given --apply.",
     footer = {
       "  hindsight rewind timelog --where 'userid = 1' --to '10m ago'",
+      "  hindsight rewind orders --where 'tenant_id = 7' --with-children --to '10m ago'",
+      "  hindsight rewind --schema shop --to 'today 9am'",
       "  hindsight rewind orders order_lines --before-xid 2312740 --apply"
     })
 final class RewindCommand extends ReversingCommand {
-  @Parameters(paramLabel = "TABLE", arity = "1..*", description = "Tables, written as in SQL.")
+  @Parameters(paramLabel = "TABLE", description = "Tables, written as in SQL.")
   private List<String> tables = new ArrayList<>();
 
   @Option(
@@ -41,11 +43,19 @@ final class RewindCommand extends ReversingCommand {
 
   @Override
   Request select() {
+    var request = selecting(selection(), tables, where);
+    if (!request.namesTables()) {
+      throw badUsage("name a TABLE to rewind, or a schema with --schema");
+    }
+    return request;
+  }
+
+  private Selection selection() {
     if (to != null && xid == null) {
-      return selecting(new Selection.Since(pastMoment("--to", to)), tables, where);
+      return new Selection.Since(pastMoment("--to", to));
     }
     if (xid != null && to == null) {
-      return selecting(new Selection.SinceBefore(xid), tables, where);
+      return new Selection.SinceBefore(xid);
     }
     throw badUsage("give either --to or --before-xid");
   }

@@ -27,6 +27,7 @@ public final class PageWording implements Wording {
       case READ_CHANGES -> " under Transactions.";
       case READ_AS_OF -> ", under “As of”.";
       case IGNORE_TABLE -> " under “Neither compare nor write”.";
+      case TAKE_CHILDREN -> ", under “More options”.";
       case FILTER_ROWS -> " with a filter.";
       case CORRECT_FILTER, CORRECT_CHANGE_FILTER, CORRECT_VALUE ->
           ": give a value of the column's type, without quotes.";

@@ -2,6 +2,7 @@ package dev.hindsight.console;
 
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.SqlState;
+import dev.hindsight.undo.ConflictException;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Selection;
 
@@ -17,6 +18,9 @@ record Preview(Query address, Request request, String hash) {
       var outcome = visit.hindsight.apply(request, hash);
       return new AppliedPage(request, outcome);
     } catch (HindsightException e) {
+      if (e instanceof ConflictException blocked && blocked.isFromTriggers()) {
+        return PreviewPage.blocked(visit, this, blocked.plan());
+      }
       if (e.is(SqlState.PLAN_CHANGED) || e.is(SqlState.CONFLICT)) {
         return new ProblemPage(
             409,

@@ -6,6 +6,7 @@ import dev.hindsight.database.SqlState;
 import dev.hindsight.history.Column;
 import dev.hindsight.history.Filter;
 import dev.hindsight.history.Moment;
+import dev.hindsight.undo.Advice;
 import dev.hindsight.undo.OnConflict;
 import dev.hindsight.undo.Plan;
 import dev.hindsight.undo.Request;
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param ticket by which the plan is applied, or nothing if it cannot be
  */
 public record PreviewPage(
+    Query address,
     Request request,
     List<Instance> instances,
     List<Column> columns,
@@ -51,30 +53,41 @@ public record PreviewPage(
     var tables = visit.named();
     var columns = tables.size() == 1 ? Column.of(visit.session, tables.get(0)) : List.<Column>of();
     var request = request(visit, selection, tables, columns);
-    var seen = new HashSet<String>();
-    var instances = visit.instances().stream().filter(each -> seen.add(each.source())).toList();
+    var instances = oneForEachTable(visit);
     try {
       var plan = visit.hindsight.preview(request);
       boolean isReady = !plan.isBlocked() && !plan.isEmpty();
       var ticket = isReady ? visit.person.keep(new Preview(query, request, plan.hash())) : "";
-      return new PreviewPage(request, instances, columns, plan, null, ticket);
+      return new PreviewPage(query, request, instances, columns, plan, null, ticket);
     } catch (HindsightException e) {
       // The options on this page are the way past most of these.
       if (e.is(SqlState.NOT_UNDOABLE)
           || e.is(SqlState.BREAK)
           || e.is(SqlState.INSUFFICIENT_PRIVILEGE)) {
-        return new PreviewPage(request, instances, columns, null, e, "");
+        return new PreviewPage(query, request, instances, columns, null, e, "");
       }
       throw e;
     }
+  }
+
+  /** The plan with the conflicts that applying it has shown, which no preview would. */
+  static PreviewPage blocked(Visit visit, Preview preview, Plan plan) {
+    var tables = Instance.of(visit.session, preview.request().tables());
+    var columns = preview.request().tables().size() == 1 ? Column.of(visit.session, tables.get(0)) : List.<Column>of();
+    return new PreviewPage(
+        preview.address(), preview.request(), oneForEachTable(visit), columns, plan, null, "");
+  }
+
+  private static List<Instance> oneForEachTable(Visit visit) {
+    var seen = new HashSet<String>();
+    return visit.instances().stream().filter(each -> seen.add(each.source())).toList();
   }
 
   private static @Nullable Selection selection(Visit visit) {
     var query = visit.query;
     if (Stream.of("lsn", "from", "rewind", "redo").filter(query::has).count() > 1
         || (query.has("to") && !query.has("from"))
-        || (query.has("actor") && (query.has("rewind") || query.has("redo")))
-        || (query.has("table") && query.has("redo"))) {
+        || (query.has("actor") && (query.has("rewind") || query.has("redo")))) {
       throw Query.invalid(
           "the selection is unclear",
           "Give transactions, or a window with its start, or a moment to rewind to.");
@@ -114,7 +127,7 @@ public record PreviewPage(
             missing.get(i).strip(), value.isEmpty() ? "default" : visit.session.literal(value));
       }
     }
-    return new Request(
+    var request = new Request(
         selection,
         tables.stream().map(Instance::source).distinct().toList(),
         Filter.where(visit.session, columns, query.filters()),
@@ -122,6 +135,15 @@ public record PreviewPage(
         query.has("mode") ? Query.choice(OnConflict.class, query.text("mode")) : OnConflict.ABORT,
         query.given("ignore").stream().map(String::strip).distinct().toList(),
         supplied);
+    return query.has("children") ? request.withChildren() : request;
+  }
+
+  /** The address of the preview that follows the advice. */
+  public String following(Advice advice) {
+    var advised = advice.applyTo(request);
+    var other =
+        address.with("mode", Words.name(advice.onConflict())).withAll("ignore", advised.ignored());
+    return (advice.takesChildren() ? other.with("children", "on") : other).toString();
   }
 
   /** Undo, Rewind or Redo. */
@@ -149,7 +171,8 @@ public record PreviewPage(
     return what
         + (request.tables().isEmpty() ? "" : ", in " + String.join(", ", request.tables()))
         + (request.actor() == null ? "" : ", by " + request.actor())
-        + (request.where() == null ? "" : ", where " + request.where());
+        + (request.where() == null ? "" : ", where " + request.where())
+        + (request.breadth().takesChildren() ? ", with their children" : "");
   }
 
   @Override

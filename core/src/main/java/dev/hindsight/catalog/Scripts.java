@@ -76,6 +76,7 @@ final class Scripts {
           "bin/drops",
           "bin/dropped_columns",
           "bin/column_returns",
+          "undo/children",
           "undo/journal",
           "undo/live_tables",
           "undo/receipts",

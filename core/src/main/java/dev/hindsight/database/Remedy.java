@@ -43,6 +43,8 @@ public enum Remedy {
   IGNORE_TABLE,
   /** Choose the rows of an undo by a condition. */
   FILTER_ROWS,
+  /** Have an undo take along the rows that refer to the picked ones. */
+  TAKE_CHILDREN,
   /** Mend the condition that chooses the rows of an undo. */
   CORRECT_FILTER,
   /** Mend the condition that chooses the changes of an undo. */

@@ -33,4 +33,17 @@ public record Advice(
     var other = request.onConflict(onConflict).ignoring(ignored.toArray(String[]::new));
     return takesChildren ? other.withChildren() : other;
   }
+
+  /** Whether it does more than choose another mode. */
+  boolean changesScope() {
+    return takesChildren || !ignored.isEmpty();
+  }
+
+  boolean hasScopeOf(Advice other) {
+    return takesChildren == other.takesChildren && ignored.equals(other.ignored);
+  }
+
+  Advice being(Certainty known, String moreEffect) {
+    return new Advice(effect + moreEffect, command, onConflict, takesChildren, ignored, known);
+  }
 }

@@ -9,9 +9,12 @@ public final class ConflictException extends HindsightException {
 
   private final transient Plan plan;
 
-  ConflictException(Plan plan) {
+  private final boolean isFromTriggers;
+
+  ConflictException(Plan plan, boolean isFromTriggers) {
     super(SqlState.CONFLICT, describe(plan), "Nothing was changed.");
     this.plan = plan;
+    this.isFromTriggers = isFromTriggers;
   }
 
   private static String describe(Plan plan) {
@@ -24,6 +27,11 @@ public final class ConflictException extends HindsightException {
                 ? " conflicts"
                 : " is one of %s that conflict".formatted(plan.conflictCount()),
             first.reason());
+  }
+
+  /** Whether they showed only once triggers had run, so that no preview has them. */
+  public boolean isFromTriggers() {
+    return isFromTriggers;
   }
 
   public Plan plan() {

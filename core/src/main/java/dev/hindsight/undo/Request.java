@@ -134,6 +134,12 @@ public record Request(
     return reaching(new Breadth(breadth.schemas(), true));
   }
 
+  /** The same for these tables, in place of those that it names. */
+  public Request naming(List<String> others) {
+    return new Request(
+        selection, others, where, actor, onConflict, ignored, supplied, changes, breadth);
+  }
+
   private Request reaching(Breadth other) {
     return new Request(
         selection, tables, where, actor, onConflict, ignored, supplied, changes, other);

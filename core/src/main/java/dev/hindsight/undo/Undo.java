@@ -136,7 +136,7 @@ public final class Undo {
       catchUp.run();
       draft = structure.checked(planner.plan());
     }
-    var plan = unblocked(request, draft, structure, hash != null);
+    var plan = unblocked(request, draft, structure, hash != null, false);
     if (hash != null && !hash.strip().equalsIgnoreCase(plan.hash())) {
       throw new HindsightException(
           SqlState.PLAN_CHANGED,
@@ -161,18 +161,19 @@ public final class Undo {
         applier = new Applier(workspace, draft, request.onConflict(), isContested, progress);
       }
       draft.recheck().run();
-      plan = unblocked(request, draft, structure, hash != null);
+      plan = unblocked(request, draft, structure, hash != null, true);
     }
     return new Outcome(null, plan, List.of(), List.of());
   }
 
-  private Plan unblocked(Request request, Draft draft, Structure structure, boolean wantsHash) {
+  private Plan unblocked(
+      Request request, Draft draft, Structure structure, boolean wantsHash, boolean isTried) {
     var plan = new Report(session, request, draft, structure).plan(wantsHash);
     if (!plan.missingGrants().isEmpty()) {
       throw plan.lackOfRights();
     }
     if (plan.isBlocked()) {
-      throw new ConflictException(plan);
+      throw new ConflictException(plan, isTried);
     }
     return plan;
   }

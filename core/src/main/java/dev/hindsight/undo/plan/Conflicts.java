@@ -97,6 +97,20 @@ public final class Conflicts {
     };
   }
 
+  /** Whether each row has a transaction to blame. */
+  public boolean allHaveCauses() {
+    return session.test(
+        "select not exists (select from %s group by id having count(lsn) = 0)".formatted(table));
+  }
+
+  /** The tables of the conflicts if all are outside the plan, and otherwise none. */
+  public List<String> onlyOutsiders() {
+    return session.listPlain(
+        "select distinct outsider from %s where not exists (select from %1$s where outsider is null) order by 1"
+            .formatted(table),
+        row -> row.getString(1));
+  }
+
   List<Lsn> causes() {
     return session.listPlain(
         "select distinct lsn from %s where lsn is not null".formatted(table),

@@ -1,22 +1,27 @@
 package dev.hindsight.undo.report;
 
+import dev.hindsight.undo.Request;
 import dev.hindsight.undo.plan.Draft;
 import dev.hindsight.undo.plan.PlannedRows;
 import dev.hindsight.undo.plan.PlannedTables;
 import dev.hindsight.undo.plan.RowDependencies;
 import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.schema.CapturedTable;
+import dev.hindsight.undo.schema.ForeignKey;
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.select.Picks;
+import dev.hindsight.undo.select.Unrecorded;
 import dev.hindsight.undo.workspace.Sql;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 
 /** What a plan leaves undone or does on the way that its reader may not expect, in words. */
 public record Caveats(Draft draft) {
-  List<String> list() {
-    var warnings = new LinkedHashSet<>(draft.warnings());
+  List<String> list(Request request) {
+    var warnings = new LinkedHashSet<>(draft.scope().warnings());
+    warnings.addAll(draft.warnings());
     for (var planned : draft.plan().all()) {
       warnings.addAll(uncapturedChildren(planned));
       warnings.addAll(uncapturedColumns(planned));
@@ -38,11 +43,24 @@ public record Caveats(Draft draft) {
     if (!others.isEmpty()) {
       warnings.add(
           "these transactions also changed %s; %sthose changes stay"
-              .formatted(
-                  Sql.list(others, CapturedTable::name),
-                  draft.scope().changeFilter().columns().isEmpty() ? "name that too, or " : ""));
+              .formatted(Sql.list(others, CapturedTable::name), wayToInclude(request, others)));
     }
     return List.copyOf(warnings);
+  }
+
+  /** A condition that was written for other tables would fail on them if they were named. */
+  private String wayToInclude(Request request, List<CapturedTable> others) {
+    if (!request.changes().columns().isEmpty()) {
+      return "";
+    }
+    if (!request.hasCondition()) {
+      return "name that too, or ";
+    }
+    boolean hasChild =
+        draft.plan().all().stream()
+            .flatMap(planned -> planned.source.incoming().stream())
+            .anyMatch(key -> !Collections.disjoint(draft.scope().at(key.child()), others));
+    return hasChild && !request.breadth().takesChildren() ? "take children along, or " : "";
   }
 
   private List<String> uncapturedChildren(PlannedRows planned) {
@@ -59,9 +77,22 @@ public record Caveats(Draft draft) {
                     .noneMatch(table -> table.reachesBack(draft.commits().first())))
         .map(
             reference ->
-                "whatever the deletes from %s cascaded to in %s stays so: your role has no history of that table from then"
-                    .formatted(planned.source.name(), reference.child().table()))
+                "whatever the deletes from %s cascaded to in %s stays so: %s"
+                    .formatted(
+                        planned.source.name(),
+                        reference.child().table(),
+                        whyUnknown(planned, reference.child())))
         .toList();
+  }
+
+  private static String whyUnknown(PlannedRows planned, ForeignKey.End child) {
+    var missing = Unrecorded.at(planned.workspace.session, child);
+    if (missing.isEmpty()) {
+      return "the history of that table starts later";
+    }
+    return missing.get(0).isCaptured()
+        ? "your role may not read the history of that table"
+        : missing.get(0).name() + " is not captured";
   }
 
   /** What the deleted rows lose, each as {@code SCHEMA.TABLE.COLUMN}. */

@@ -52,10 +52,12 @@ public final class Report {
   public Plan plan(boolean wantsHash) {
     var conflicts = draft.conflicts();
     var missingGrants = MissingGrants.missing(draft.plan());
+    var pinned = request.selecting(draft.commits().range().pinned());
+    var derived = new IgnoreHints(session, draft).columns();
     return new Plan(
         wantsHash ? hash() : "",
-        request.selecting(draft.commits().range().pinned()).command(),
-        List.of(),
+        pinned.command(),
+        new Overreach(request, draft).list(),
         draft.transactions().rows(),
         describe(
             "select lsn from %s order by 1 desc limit %s"
@@ -68,8 +70,10 @@ public final class Report {
         conflicts.blocks(request.onConflict()) || !missingGrants.isEmpty(),
         session.number("select count(distinct id) from " + conflicts.table),
         conflicts(),
-        List.of(),
-        new IgnoreHints(session, draft).columns(),
+        conflicts.blocks(request.onConflict()) && missingGrants.isEmpty()
+            ? new Options(pinned, draft, derived).list()
+            : List.of(),
+        derived,
         active.stream()
             .flatMap(
                 planned ->
@@ -79,7 +83,7 @@ public final class Report {
             .toList(),
         ddl(),
         missingGrants,
-        Stream.concat(structure.warnings().stream(), new Caveats(draft).list().stream()).toList());
+        Stream.concat(structure.warnings().stream(), new Caveats(draft).list(request).stream()).toList());
   }
 
   /**

@@ -44,6 +44,10 @@ public record ForeignKey(
           KeyExpression.read(row));
     }
 
+    public long oid() {
+      return family.get(0);
+    }
+
     /** Whether some of the table's rows are at this end. */
     public boolean includes(LiveTable source) {
       return family.contains(source.oid());
@@ -55,7 +59,8 @@ public record ForeignKey(
     }
   }
 
-  static List<ForeignKey> of(Session session, long table) {
+  /** Those from and to the table. */
+  public static List<ForeignKey> of(Session session, long table) {
     return read(session, "cdc_internal.undo_references(?::oid)", table);
   }
 

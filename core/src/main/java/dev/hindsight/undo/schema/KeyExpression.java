@@ -43,6 +43,11 @@ public record KeyExpression(
         .fill();
   }
 
+  /** The same values, of the rows that meet another predicate. */
+  public KeyExpression within(String other) {
+    return new KeyExpression(columns, expressions, operators, other);
+  }
+
   public boolean hasColumns(List<String> names) {
     return Set.copyOf(columns).equals(Set.copyOf(names));
   }

@@ -55,6 +55,21 @@ final class ChangePicks {
     return narrow(table, null);
   }
 
+  /** The {@code lsn} and {@code seqval} of those of the changes that would pass. It picks none. */
+  Workspace.Table passing(Picks.Loaded table, String rows, String when) {
+    var changes = table.changes();
+    var candidates =
+        passesOver(table.table())
+            ? rows
+            : rows + " and " + fits(changes, columns(table.table(), changes.source));
+    return workspace.createAnalyzed(
+        "select lsn, seqval from %s changes where %s and not exists (select from %s where id = changes.id)"
+            .formatted(
+                changes.table,
+                candidates,
+                new ChangeCondition(when).failing(changes, changes.table, candidates)));
+  }
+
   private Picks.Loaded narrow(Picks.Loaded table, @Nullable String when) {
     if (filter.columns().isEmpty() && filter.only() == null && when == null) {
       return table;

@@ -8,6 +8,7 @@ import dev.hindsight.undo.workspace.Workspace;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -59,6 +60,27 @@ public record Commits(
     return workspace.createAnalyzed(
         "select decode(hex, 'hex') as lsn from pg_catalog.unnest('{%s}'::text[]) hex"
             .formatted(Sql.list(lsns, lsn -> HexFormat.of().formatHex(lsn.bytes()))));
+  }
+
+  /** Every transaction from the first on, as selected. */
+  Commits untilNow() {
+    return new Commits(reaching(now), null, null, now, now);
+  }
+
+  /** The same transactions, as if the caller had selected the dependent ones too. */
+  public Commits selectingDependents(Workspace workspace) {
+    var all =
+        workspace.createAnalyzed(
+            "select start_lsn as lsn from cdc_internal.commits where " + contains("start_lsn"));
+    return new Commits(reaching(last), all, null, last, now);
+  }
+
+  public Commits withoutDependents() {
+    return new Commits(range, chosen, null, range.last(), now);
+  }
+
+  private CommitRange reaching(Lsn end) {
+    return new CommitRange(range.pinned(), first(), end, List.of(), null);
   }
 
   public Lsn first() {

@@ -2,8 +2,13 @@ package dev.hindsight.undo.select;
 
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.Session;
+import dev.hindsight.undo.schema.CapturedTable;
+import dev.hindsight.undo.workspace.Sql;
+import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 
 /**
  * Which tables history lists for some transactions. It serves reports and refusals: what is written
@@ -12,6 +17,8 @@ import java.util.List;
  * @param table has an {@code lsn} and an {@code instance} for each readable table of each
  */
 public record ListedTables(Session session, Workspace.Table table) {
+  private static final int PROBED_AT_ONCE = 100;
+
   public static ListedTables of(Workspace workspace, Commits commits) {
     return new ListedTables(
         workspace.session,
@@ -33,5 +40,38 @@ public record ListedTables(Session session, Workspace.Table table) {
     return session.listPlain(
         "select distinct instance from %s where %s".formatted(table, condition),
         row -> row.getString(1));
+  }
+
+  /**
+   * The names of the instances that some transactions changed or broke, by the changes themselves.
+   *
+   * @param condition says of an LSN that it is one of them
+   */
+  List<String> changed(List<CapturedTable> all, Function<String, String> condition) {
+    // Those that are listed count too, as their changes may have been cleaned up or be postponed.
+    var names = new ArrayList<>(instances(condition.apply("lsn")));
+    var readable =
+        all.stream().filter(CapturedTable::isReadable).map(CapturedTable::instance).toList();
+    for (int from = 0; from < readable.size(); from += PROBED_AT_ONCE) {
+      names.addAll(
+          session.listPlain(
+              Sql.union(
+                  readable.subList(from, Math.min(from + PROBED_AT_ONCE, readable.size())),
+                  instance ->
+                      Template.of(
+                              "(select {name} from cdc_internal.all_changes_{instance} where {condition} order by \"__$start_lsn\" limit 1)")
+                          .with("name", session.literal(instance.name()))
+                          .with("instance", instance.id())
+                          .with("condition", condition.apply("\"__$start_lsn\""))
+                          .fill()),
+              row -> row.getString(1)));
+    }
+    names.addAll(
+        session.listPlain(
+            "select capture_instance from cdc.breaks where kind <> 'start' and ("
+                + condition.apply("start_lsn")
+                + ")",
+            row -> row.getString(1)));
+    return names;
   }
 }

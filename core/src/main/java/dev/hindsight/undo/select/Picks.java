@@ -6,7 +6,6 @@ import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.schema.ForeignKey;
 import dev.hindsight.undo.schema.KeyExpression;
 import dev.hindsight.undo.schema.LiveColumn;
-import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
@@ -63,7 +62,13 @@ public final class Picks {
   }
 
   public List<Loaded> pick(@Nullable String where) {
-    scope.named().forEach(table -> pickNamed(table, where));
+    if (scope.takesChildren()) {
+      new Families(workspace, scope, commits, this, where)
+          .pick()
+          .forEach(rows -> loaded.put(rows.table().name(), rows));
+    } else {
+      scope.named().forEach(table -> pickNamed(table, where));
+    }
     scope.dependent().forEach(table -> load(table, false));
     var parents = List.copyOf(loaded.values());
     parents.forEach(this::setRemovedAside);
@@ -87,14 +92,11 @@ public final class Picks {
       return;
     }
     var rows = load(table, where == null);
-    if (where != null) {
-      rows = new Loaded(table, rows.changes(), rows.chains(), false, filter(rows, where));
-    }
-    loaded.put(table.name(), changePicks.narrow(rows));
+    loaded.put(table.name(), changePicks.narrow(where == null ? rows : filter(rows, where)));
   }
 
   /** The table as it is loaded already, also as part of its parent, or else loaded now. */
-  private Loaded load(CapturedTable table, boolean isWhole) {
+  Loaded load(CapturedTable table, boolean isWhole) {
     for (var other : loaded.values()) {
       if (other.table().name().equals(table.name())
           || table.ancestors().contains(other.table().oid())) {
@@ -121,7 +123,12 @@ public final class Picks {
     return result;
   }
 
-  private Crossings filter(Loaded table, String where) {
+  /** Picks the selected changes of the rows that meet the condition. */
+  Loaded filter(Loaded rows, String where) {
+    return new Loaded(rows.table(), rows.changes(), rows.chains(), false, match(rows, where));
+  }
+
+  private Crossings match(Loaded table, String where) {
     var changes = table.changes();
     var columns = changes.source.columns(LiveColumn::isReliable);
     var selected = commits.selects("lsn");
@@ -146,7 +153,7 @@ public final class Picks {
                   .with("after", changes.images(columns, LiveColumn::after, "has and " + selected))
                   .fill());
     } catch (HindsightException e) {
-      throw e.sqlState().matches("42...|22...") ? badCondition(changes.source, e) : e;
+      throw blameCondition(changes.source.name(), e);
     }
     var chained = table.chains().join(changes);
     changes.edit(
@@ -196,15 +203,19 @@ public final class Picks {
         .get(0);
   }
 
-  private static HindsightException badCondition(LiveTable source, HindsightException failure) {
+  /** Words a statement's failure as the condition's, if it can be that. */
+  static HindsightException blameCondition(String table, HindsightException failure) {
+    if (!failure.sqlState().matches("42...|22...")) {
+      return failure;
+    }
     boolean lacksName = failure.sqlState().matches("42703|42P01");
     return new HindsightException(
         failure.sqlState(),
-        "cannot test the condition on %s: %s".formatted(source.name(), failure.problem()),
+        "cannot test the condition on %s: %s".formatted(table, failure.problem()),
         lacksName
-            ? "It can use the captured columns that have had no break since. Name only the tables that it fits; rows that cascaded from theirs come along."
+            ? "It can use the captured columns that have had no break since. Name only the tables that it fits, and if need be take their children along."
             : "Correct the condition.",
-        lacksName ? null : Remedy.CORRECT_FILTER,
+        lacksName ? Remedy.TAKE_CHILDREN : Remedy.CORRECT_FILTER,
         failure);
   }
 

@@ -1,6 +1,5 @@
 package dev.hindsight.undo.select;
 
-import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
@@ -11,15 +10,14 @@ import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.schema.ForeignKey;
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.LiveTable;
+import dev.hindsight.undo.select.TypedNames.Part;
 import dev.hindsight.undo.workspace.Sql;
-import dev.hindsight.undo.workspace.Template;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -27,27 +25,23 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Which tables and columns a request means. */
 public final class Scope {
-  /** A table, by its qualified name, and one of its columns or with null all. */
-  private record Part(String table, @Nullable String column) {}
-
-  private static final int PROBED_AT_ONCE = 100;
-
   private final Session session;
   private final Request request;
   private final Commits commits;
   private final ListedTables counts;
   private final Overlay overlay;
   private final List<CapturedTable> all;
+  private final NamedTables tables;
+  private final Set<String> warnings = new LinkedHashSet<>();
   private final Set<Part> ignored = new HashSet<>();
   private final Set<Part> chosen = new HashSet<>();
   private final Map<Part, String> supplied = new HashMap<>();
   private final Map<CapturedTable, LiveTable> sources = new HashMap<>();
+  private @Nullable List<String> changedInstances;
 
   public Scope(
       Session session, Request request, Commits commits, ListedTables counts, Overlay overlay) {
@@ -57,19 +51,21 @@ public final class Scope {
     this.request = request;
     this.commits = commits;
     all = CapturedTable.all(session);
-    request.ignored().forEach(typed -> ignored.addAll(resolve("ignore", typed, true)));
-    request.changes().columns().forEach(this::choose);
+    tables = NamedTables.of(session, request);
+    var names = new TypedNames(session, all);
+    request.ignored().forEach(typed -> ignored.addAll(names.resolve("ignore", typed, true)));
+    request.changes().columns().forEach(typed -> choose(names, typed));
     request
         .supplied()
         .keySet()
         .forEach(
             typed ->
-                resolve("supply a value for", typed, false)
+                names.resolve("supply a value for", typed, false)
                     .forEach(part -> supplied.merge(part, typed, Scope::longer)));
   }
 
-  private void choose(String typed) {
-    var parts = new HashSet<>(resolve("undo", typed, false));
+  private void choose(TypedNames names, String typed) {
+    var parts = new HashSet<>(names.resolve("undo", typed, false));
     parts.removeIf(part -> ignored.contains(part) || isIgnored(part.table()));
     if (parts.isEmpty()) {
       throw new HindsightException(
@@ -108,9 +104,14 @@ public final class Scope {
 
   /** The tables whose selected changes are undone. */
   List<CapturedTable> named() {
-    if (!request.tables().isEmpty()) {
-      var instances = Instance.of(session, request.tables());
-      return best(table -> instances.contains(table.instance()));
+    if (request.namesTables()) {
+      tables.requireReadable(session, this::isIgnored);
+      // A schema's other tables would only be loaded for nothing.
+      return best(table -> isSpelledOut(table) || (tables.include(table) && exists(table))).stream()
+          .filter(
+              table ->
+                  isSpelledOut(table) || hasSelected(table) || !table.reachesBack(commits.first()))
+          .toList();
     }
     if (all.stream().noneMatch(table -> table.wasCapturedAt(commits.first()))) {
       all.stream()
@@ -122,17 +123,57 @@ public final class Scope {
     return changedIn(commits::selects);
   }
 
+  /** Whether it is there, or else was when the selected transactions ran. */
+  private boolean exists(CapturedTable table) {
+    return table.isReadable() && (table.oid() != 0 || hasSelected(table));
+  }
+
+  /** The live tables that the request is for, whether or not they have changed. */
+  List<CapturedTable> allNamed() {
+    return best(table -> table.oid() != 0 && table.isReadable() && tables.include(table));
+  }
+
+  boolean isSpelledOut(CapturedTable table) {
+    return tables.isSpelledOut(table);
+  }
+
+  /** Whether the selected transactions changed it. */
+  boolean hasSelected(CapturedTable table) {
+    if (changedInstances == null) {
+      changedInstances = counts.changed(all, commits::selects);
+    }
+    return changedInstances.contains(table.instance().name());
+  }
+
+  public boolean takesChildren() {
+    return request.breadth().takesChildren();
+  }
+
+  /** What was found while picking that the plan's reader should know. */
+  public Set<String> warnings() {
+    return warnings;
+  }
+
+  /** The same tables and columns, for other transactions. */
+  public Scope over(Commits others, ListedTables listed) {
+    var same =
+        request.namesTables() || takesChildren()
+            ? request
+            : request.naming(named().stream().map(CapturedTable::name).toList());
+    return new Scope(session, same, others, listed, overlay);
+  }
+
   /** The tables that the dependent transactions changed. */
   List<CapturedTable> dependent() {
     return commits.dependent() == null ? List.of() : changedIn(commits::depends);
   }
 
   /** The tables of those instances that are neither among these nor ignored. */
-  public List<CapturedTable> others(List<String> instances, List<CapturedTable> tables) {
+  public List<CapturedTable> others(List<String> instances, List<CapturedTable> loaded) {
     return best(
         table ->
             instances.contains(table.instance().name())
-                && tables.stream()
+                && loaded.stream()
                     .noneMatch(
                         known ->
                             known.name().equals(table.name())
@@ -141,30 +182,7 @@ public final class Scope {
   }
 
   private List<CapturedTable> changedIn(Function<String, String> condition) {
-    // Those that are listed count too, as their changes may have been cleaned up or be postponed.
-    var names = new ArrayList<>(counts.instances(condition.apply("lsn")));
-    var readable =
-        all.stream().filter(CapturedTable::isReadable).map(CapturedTable::instance).toList();
-    for (int from = 0; from < readable.size(); from += PROBED_AT_ONCE) {
-      names.addAll(
-          session.listPlain(
-              Sql.union(
-                  readable.subList(from, Math.min(from + PROBED_AT_ONCE, readable.size())),
-                  instance ->
-                      Template.of(
-                              "(select {name} from cdc_internal.all_changes_{instance} where {condition} order by \"__$start_lsn\" limit 1)")
-                          .with("name", session.literal(instance.name()))
-                          .with("instance", instance.id())
-                          .with("condition", condition.apply("\"__$start_lsn\""))
-                          .fill()),
-              row -> row.getString(1)));
-    }
-    names.addAll(
-        session.listPlain(
-            "select capture_instance from cdc.breaks where kind <> 'start' and ("
-                + condition.apply("start_lsn")
-                + ")",
-            row -> row.getString(1)));
+    var changed = counts.changed(all, condition);
     long unseen =
         session.number(
             "select sum(instance_count) - (select count(*) from %s where %s) from cdc_internal.commits where %s"
@@ -174,12 +192,12 @@ public final class Scope {
           "the transactions also changed a table whose history your role may not read, or that is no longer captured",
           "Name the tables to undo just their part, or use a role that may read them all.");
     }
-    var tables =
+    var names =
         all.stream()
-            .filter(table -> names.contains(table.instance().name()))
+            .filter(table -> changed.contains(table.instance().name()))
             .map(CapturedTable::name)
             .toList();
-    return best(table -> tables.contains(table.name()));
+    return best(table -> names.contains(table.name()));
   }
 
   /** The captured tables at one end of a foreign key, as far as history can speak for them. */
@@ -248,64 +266,16 @@ public final class Scope {
     return Optional.ofNullable(supplied.get(new Part(table, column)));
   }
 
-  /**
-   * Reads {@code [[SCHEMA.]TABLE.]COLUMN} and, where tables are allowed, {@code [SCHEMA.]TABLE}.
-   */
-  private Set<Part> resolve(String purpose, String typed, boolean allowsTables) {
-    var words = words(typed);
-    for (boolean isExact : List.of(true, false)) {
-      var tables = new HashSet<Part>();
-      var columns = new HashSet<Part>();
-      for (var table : all) {
-        if (allowsTables && ends(words, isExact, table.schema(), table.table())) {
-          tables.add(new Part(table.name(), null));
-        }
-        table.columns().stream()
-            .filter(column -> ends(words, isExact, table.schema(), table.table(), column))
-            .forEach(column -> columns.add(new Part(table.name(), column)));
-      }
-      if (tables.size() > 1
-          || (!tables.isEmpty() && !columns.isEmpty())
-          || columns.stream().map(Part::table).distinct().count() < columns.size()) {
-        throw new HindsightException(
-            SqlState.INVALID_PARAMETER,
-            "cannot %s %s: it could mean more than one table or column".formatted(purpose, typed),
-            "Write SCHEMA.TABLE or TABLE.COLUMN, with double quotes as in SQL.");
-      }
-      if (!tables.isEmpty() || !columns.isEmpty()) {
-        return tables.isEmpty() ? columns : tables;
-      }
-    }
-    // Triggers can reach a table that is not captured.
-    var uncaptured =
-        allowsTables && !words.isEmpty() && words.size() <= 2
-            ? session.text(
-                """
-                select (pg_identify_object('pg_class'::regclass, found, 0)).identity
-                from cdc_internal.parse_table(?, current_schemas(false)), cdc_internal.find_table(source_schema, source_name) found
-                """,
-                String.join(".", words))
-            : Optional.<String>empty();
-    if (uncaptured.isPresent()) {
-      return Set.of(new Part(uncaptured.get(), null));
-    }
-    throw new HindsightException(
-        SqlState.INVALID_PARAMETER,
-        "cannot %s %s: it names no %scolumn of a captured table"
-            .formatted(purpose, typed, allowsTables ? "table or " : ""),
-        "Write it as in SQL: COLUMN or TABLE.COLUMN.");
-  }
-
   /** Whether the request leaves the whole table out. The table need not exist. */
   public static boolean ignores(Request request, CapturedTable table) {
     return request.ignored().stream()
-        .anyMatch(typed -> ends(words(typed), false, table.schema(), table.table()));
+        .anyMatch(typed -> TypedNames.fits(typed, table.schema(), table.table()));
   }
 
   /** Whether it leaves the column out, which need not exist either. */
   public static boolean ignores(Request request, CapturedTable table, String column) {
     return request.ignored().stream()
-        .anyMatch(typed -> ends(words(typed), false, table.schema(), table.table(), column));
+        .anyMatch(typed -> TypedNames.fits(typed, table.schema(), table.table(), column));
   }
 
   /** Whether the request can take back updates of the column, which need not exist. */
@@ -314,33 +284,6 @@ public final class Scope {
     return filter.columns().isEmpty()
         ? filter.admits(ChangeFilter.Kind.UPDATE)
         : filter.columns().stream()
-            .anyMatch(typed -> ends(words(typed), false, table.schema(), table.table(), column));
-  }
-
-  private static List<String> words(String typed) {
-    return Pattern.compile("\\s*(\"(?:[^\"]|\"\")+\"|[^.\"]+)\\s*(?:\\.|$)")
-        .matcher(typed)
-        .results()
-        .map(word -> word.group(1).strip())
-        .toList();
-  }
-
-  /** Whether the words are the last of the names: as SQL reads them, or else in any letter case. */
-  private static boolean ends(List<String> words, boolean isExact, String... names) {
-    int offset = names.length - words.size();
-    return !words.isEmpty()
-        && offset >= 0
-        && IntStream.range(0, words.size())
-            .allMatch(
-                i -> {
-                  var word = words.get(i);
-                  var name =
-                      word.startsWith("\"")
-                          ? word.substring(1, word.length() - 1).replace("\"\"", "\"")
-                          : word.toLowerCase(Locale.ROOT);
-                  return isExact
-                      ? name.equals(names[offset + i])
-                      : name.equalsIgnoreCase(names[offset + i]);
-                });
+            .anyMatch(typed -> TypedNames.fits(typed, table.schema(), table.table(), column));
   }
 }

@@ -3,7 +3,6 @@ package dev.hindsight.undo.structure;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Remedy;
 import dev.hindsight.database.Session;
@@ -12,6 +11,7 @@ import dev.hindsight.undo.Request;
 import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.schema.StalePlan;
 import dev.hindsight.undo.select.Commits;
+import dev.hindsight.undo.select.NamedTables;
 import dev.hindsight.undo.select.Overlay;
 import dev.hindsight.undo.select.Scope;
 import dev.hindsight.undo.workspace.Sql;
@@ -45,10 +45,10 @@ record SelectedColumns(
       return selected;
     }
     var all = CapturedTable.all(session);
-    var named = Instance.of(session, request.tables());
+    var named = NamedTables.of(session, request);
     BiPredicate<CapturedTable, String> isWanted =
         (table, column) ->
-            (named.isEmpty() || named.contains(table.instance()))
+            named.include(table)
                 && !tables.excludes(table)
                 && !Scope.ignores(request, table)
                 && !Scope.ignores(request, table, column);

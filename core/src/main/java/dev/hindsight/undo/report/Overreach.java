@@ -1,0 +1,82 @@
+package dev.hindsight.undo.report;
+
+import dev.hindsight.undo.Plan;
+import dev.hindsight.undo.Request;
+import dev.hindsight.undo.plan.Draft;
+import dev.hindsight.undo.plan.PlannedRows;
+import dev.hindsight.undo.select.Commits;
+import dev.hindsight.undo.select.ListedTables;
+import dev.hindsight.undo.select.Picks;
+import dev.hindsight.undo.workspace.Sql;
+import dev.hindsight.undo.workspace.Template;
+import dev.hindsight.undo.workspace.Workspace;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/**
+ * Finds the rows that a cascade writes beyond the request's tables and conditions. To know which
+ * are within them, it picks once more, as if the later transactions had been selected too.
+ */
+record Overreach(Request request, Draft draft) {
+  private static final int ROWS_SHOWN = 5;
+
+  /** The caller's conditions have never been tested on the later changes, and may fail there. */
+  private static final Pattern UNFIT = Pattern.compile("22...|HS402");
+
+  List<Plan.Overreach> list() {
+    var active = draft.plan().active().all();
+    if (draft.commits().dependent() == null
+        || active.isEmpty()
+        || !(request.namesTables() || request.where() != null || !request.changes().isEmpty())) {
+      return List.of();
+    }
+    var workspace = active.get(0).workspace;
+    return workspace
+        .rehearse(UNFIT, () -> beyond(workspace, draft.commits().selectingDependents(workspace)))
+        .orElseGet(() -> beyond(workspace, draft.commits().withoutDependents()));
+  }
+
+  private List<Plan.Overreach> beyond(Workspace workspace, Commits commits) {
+    var scope = draft.scope().over(commits, ListedTables.of(workspace, commits));
+    var within = new Picks(workspace, scope, commits, stage -> {}).pick(request.where());
+    return draft.plan().active().all().stream()
+        .flatMap(planned -> count(planned, within).stream())
+        .toList();
+  }
+
+  /** A planned row has the LSN and the seqval of one of its changes. */
+  private static List<Plan.Overreach> count(PlannedRows planned, List<Picks.Loaded> within) {
+    var own =
+        within.stream()
+            .filter(table -> table.table().name().equals(planned.source.name()))
+            .findFirst()
+            .map(
+                table ->
+                    "select lsn, seqval from %s chained where chain in (select chain from %1$s picked where pick is not null)"
+                        .formatted(table.chains().join(table.changes())))
+            .orElse("select lsn, seqval from %s where false".formatted(planned.table));
+    return planned.workspace.session.listPlain(
+        Template.of(
+                """
+                with beyond as (
+                  select had, has, {label} as label from {planned} plan
+                  where not exists (select from ({own}) own where own.lsn = plan.lsn and own.seqval = plan.seqval)
+                )
+                select count(*) filter (where not has), count(*) filter (where had and has), count(*) filter (where not had),
+                       array(select label from beyond order by 1 limit {shown}) as labels
+                from beyond having count(*) > 0
+                """)
+            .with("label", planned.label())
+            .with("planned", planned.table)
+            .with("own", own)
+            .with("shown", ROWS_SHOWN)
+            .fill(),
+        row ->
+            new Plan.Overreach(
+                planned.source.name(),
+                row.getLong(1),
+                row.getLong(2),
+                row.getLong(3),
+                Sql.strings(row, "labels")));
+  }
+}

@@ -79,6 +79,6 @@ class ApiTest {
         .check(
             new ClassFileImporter()
                 .withImportOption(new ImportOption.DoNotIncludeTests())
-                .importPackages("dev.hindsight.cli", "dev.hindsight.console"));
+                .importPackages("dev.hindsight.api", "dev.hindsight.cli", "dev.hindsight.console"));
   }
 }

@@ -13,7 +13,7 @@ import java.util.function.Supplier;
 
 /** Counts the wrong passwords for each role, wherever on the port they are tried. */
 public final class Passwords {
-  public static final Duration GUESSING_PERIOD = Duration.ofMinutes(1);
+  private static final Duration GUESSING_PERIOD = Duration.ofMinutes(1);
   private static final int GUESSES = 5;
 
   private record Guess(String role, Instant time) {}

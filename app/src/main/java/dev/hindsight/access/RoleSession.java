@@ -3,7 +3,6 @@ package dev.hindsight.access;
 import dev.hindsight.Hindsight;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
-import dev.hindsight.catalog.Table;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
@@ -43,17 +42,6 @@ public class RoleSession implements AutoCloseable {
               .toList();
     }
     return instances;
-  }
-
-  /** An instance by its name, or by its table's as that is written in SQL. */
-  public Instance instance(String name) {
-    var found =
-        instances().stream()
-            .filter(instance -> instance.name().equals(name))
-            .findFirst()
-            .orElseGet(() -> Instance.choose(session, Table.parse(session, name), null));
-    found.requireReadable(session);
-    return found;
   }
 
   public final Moment readMoment(String typed) {

@@ -1,6 +1,7 @@
 package dev.hindsight.console;
 
 import dev.hindsight.access.Passwords;
+import dev.hindsight.api.Api;
 import dev.hindsight.database.Database;
 import java.net.URI;
 import java.time.Clock;
@@ -10,13 +11,14 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves the console, with the metrics beside it.
+ * Serves the console, with the HTTP API and the metrics beside it.
  *
- * <p>The jobs' own role reads the metrics. Pages never use it: they run on the connections of
- * whoever has signed in.
+ * <p>The jobs' own role reads the metrics. Pages and the API never use it: they run on the
+ * connections of whoever has given a password.
  */
 public final class Console implements AutoCloseable {
   private final People people;
+  private final Api api;
   private final Metrics metrics;
   private final Server server;
   private final ScheduledExecutorService chores;
@@ -32,13 +34,20 @@ public final class Console implements AutoCloseable {
     people = new People(database, passwords, clock);
     metrics = new Metrics(database);
     var guard = new Guard(publicUrl);
+    api = new Api(database, passwords, guard::checkCall, clock);
     var screen = new Screen();
     var entrance = new Entrance(people, guard, screen);
     server =
         new Server(
             address,
             routes -> {
-              routes.before(guard::check);
+              routes.before(
+                  request -> {
+                    if (!Api.owns(request)) {
+                      guard.check(request);
+                    }
+                  });
+              api.addTo(routes);
               Assets.addTo(routes);
               metrics.addTo(routes);
               entrance.addTo(routes);
@@ -46,6 +55,7 @@ public final class Console implements AutoCloseable {
             });
     chores = Executors.newSingleThreadScheduledExecutor();
     chores.scheduleWithFixedDelay(people::sweep, 1, 1, TimeUnit.SECONDS);
+    chores.scheduleWithFixedDelay(api::sweep, 1, 1, TimeUnit.SECONDS);
   }
 
   public String url() {
@@ -56,6 +66,7 @@ public final class Console implements AutoCloseable {
   @Override
   public void close() {
     chores.shutdownNow();
+    api.close();
     server.close();
     people.close();
     metrics.close();

@@ -38,8 +38,29 @@ record Guard(@Nullable URI publicUrl) {
     return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
   }
 
-  /** Comes before every request. A foreign name that resolves to this machine stops here. */
+  /** Comes before every request but the API's. */
   void check(Context request) {
+    checkHost(request);
+    if (request.method().equals(HandlerType.POST) && hasForeignOrigin(request)) {
+      throw new ForbiddenResponse("This form was sent by another site.");
+    }
+  }
+
+  /**
+   * Comes before every request of the API. A browser that has once been given a password sends it
+   * along whichever site asks, so here no other site may ask anything, not even for a link.
+   */
+  void checkCall(Context request) {
+    checkHost(request);
+    var site = Objects.requireNonNullElse(request.header("Sec-Fetch-Site"), "none");
+    if (hasForeignOrigin(request) || !(site.equals("none") || site.equals("same-origin"))) {
+      throw new ForbiddenResponse(
+          "This request was sent by a page of another site. Call the API from that site's server.");
+    }
+  }
+
+  /** A foreign name that resolves to this machine stops here. */
+  private void checkHost(Context request) {
     request
         .header("Content-Security-Policy", POLICY)
         .header("X-Content-Type-Options", "nosniff")
@@ -52,13 +73,13 @@ record Guard(@Nullable URI publicUrl) {
       throw new ForbiddenResponse(
           "Hindsight does not answer to this host name. Use localhost, or start it with --console-url.");
     }
+  }
+
+  private boolean hasForeignOrigin(Context request) {
     var origin = request.header("Origin");
-    if (request.method().equals(HandlerType.POST)
-        && origin != null
-        && !origin.equalsIgnoreCase("http://" + host)
-        && !origin.equalsIgnoreCase(publicOrigin())) {
-      throw new ForbiddenResponse("This form was sent by another site.");
-    }
+    return origin != null
+        && !origin.equalsIgnoreCase("http://" + request.host())
+        && !origin.equalsIgnoreCase(publicOrigin());
   }
 
   private String publicOrigin() {

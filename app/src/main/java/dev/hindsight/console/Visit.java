@@ -2,6 +2,7 @@ package dev.hindsight.console;
 
 import dev.hindsight.access.RoleSession;
 import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Table;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
@@ -42,9 +43,14 @@ final class Visit extends RoleSession {
     }
   }
 
-  @Override
-  public Instance instance(String name) {
-    var found = super.instance(name);
+  /** An instance by its name, or by its table's as that is written in SQL. */
+  Instance instance(String name) {
+    var found =
+        instances().stream()
+            .filter(instance -> instance.name().equals(name))
+            .findFirst()
+            .orElseGet(() -> Instance.choose(session, Table.parse(session, name), null));
+    found.requireReadable(session);
     named.add(found);
     return found;
   }

@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Holds the manual to what it shows. docs/architecture.md says how its examples are written. */
 @ExtendWith(Postgres.class)
 class ManualTest {
-  private static final Pattern EXAMPLE =
+  static final Pattern EXAMPLE =
       Pattern.compile(
           "(?ms)^<!-- not run: [^\n]+ -->\n```.*?^```$"
               + "|^<!-- given\n(?<given>.*?)^-->$"
@@ -47,8 +47,8 @@ class ManualTest {
     var walks = new ArrayList<Named<String>>();
     for (var page : pages()) {
       var parts = Files.readString(page).split("<!-- alternative -->", -1);
-      // JavaApiTest compiles and runs the examples of java.md.
-      if (!page.endsWith("java.md")) {
+      // JavaApiTest compiles and runs the examples of java.md, and HttpManualTest those of http.md.
+      if (!page.endsWith("java.md") && !page.endsWith("http.md")) {
         for (int i = Math.min(1, parts.length - 1); i < parts.length; i++) {
           var name = page.getFileName() + (i == 0 ? "" : ", alternative " + i);
           walks.add(Named.of(name, parts[0] + (i == 0 ? "" : parts[i])));

@@ -14,11 +14,11 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 
 /** A console, and the jobs, on a test's database. They end with the test. */
-final class Site implements AutoCloseable {
-  static final String ITEM = "create table item (id integer primary key, name text, price integer)";
+public final class Site implements AutoCloseable {
+  public static final String ITEM = "create table item (id integer primary key, name text, price integer)";
 
   /** How far the console's clock is ahead. */
-  volatile Duration skipped = Duration.ZERO;
+  public volatile Duration skipped = Duration.ZERO;
 
   private final TestDatabase db;
   private final Console console;
@@ -26,7 +26,7 @@ final class Site implements AutoCloseable {
   private final Thread capturing;
 
   /** Runs the statements, and then captures the table "item". */
-  Site(TestDatabase db, String... statements) {
+  public Site(TestDatabase db, String... statements) {
     this(db, null, statements);
   }
 
@@ -68,7 +68,7 @@ final class Site implements AutoCloseable {
     }
   }
 
-  String url() {
+  public String url() {
     return console.url();
   }
 
@@ -78,10 +78,15 @@ final class Site implements AutoCloseable {
   }
 
   /** Commits a statement, and returns its LSN once it is captured. */
-  String commit(String sql) {
+  public String commit(String sql) {
     db.execute(sql);
     catchUp();
     return db.value("select '0x' || encode(start_lsn, 'hex') from cdc.transactions limit 1");
+  }
+
+  /** The page that answers the role's right password. */
+  public String signIn(String role) {
+    return new Visitor(url()).signIn(role, TestDatabase.ROLE_PASSWORD).body();
   }
 
   /** Someone who has signed in with a new role that has these options. */

@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "console",
     description =
-        "Times the console's pages on a large history that holds one very large transaction.",
+        "Times the console's pages and the API's calls on a large history that holds one very large transaction.",
     footerHeading = "%nExamples:%n",
     footer = {"  benchmarks/run console", "  benchmarks/run console --changes 100000"})
 final class ConsoleBenchmark implements Callable<Integer> {
@@ -67,7 +67,11 @@ final class ConsoleBenchmark implements Callable<Integer> {
       var history = cleanup.open(() -> History.create(server, DATABASE));
       fill(server, history, large);
       var session = history.session();
-      var client = new ConsoleClient(serve(server, session), "postgres", server.password());
+      var site = serve(server, session);
+      var client = new ConsoleClient(site, "postgres", server.password());
+      var lsn = "select '0x' || encode(start_lsn, 'hex') from cdc.transactions ";
+      var mass = session.text(lsn + "where row_count = " + large).orElseThrow();
+      var recent = session.text(lsn + "offset 10 limit 1").orElseThrow();
       server.checkpoint();
       System.out.println(Report.machine(server.version()));
       System.out.printf(
@@ -82,7 +86,7 @@ final class ConsoleBenchmark implements Callable<Integer> {
       System.out.printf(ROW, "", "median", "slowest", "median", "slowest");
       double slowest = 0;
       var late = new ArrayList<String>();
-      for (var page : pages(session, large)) {
+      for (var page : pages(mass, recent, large)) {
         var worst = time(client, page);
         slowest = Math.max(slowest, worst.answer());
         if (worst.complete() >= LIMIT_MILLIS) {
@@ -95,6 +99,8 @@ final class ConsoleBenchmark implements Callable<Integer> {
       System.out.printf(
           "Not always complete in %s ms: %s.%n",
           LIMIT_MILLIS, late.isEmpty() ? "none" : String.join("; ", late));
+      // Last, since it undoes and redoes.
+      new ApiCalls(site, "postgres", server.password(), SAMPLES).time(mass, recent, large);
     }
     return 0;
   }
@@ -150,10 +156,7 @@ final class ConsoleBenchmark implements Callable<Integer> {
     return "http://127.0.0.1:" + port;
   }
 
-  private static List<Page> pages(Session session, int large) {
-    var lsn = "select '0x' || encode(start_lsn, 'hex') from cdc.transactions ";
-    var mass = session.text(lsn + "where row_count = " + large).orElseThrow();
-    var recent = session.text(lsn + "offset 10 limit 1").orElseThrow();
+  private static List<Page> pages(String mass, String recent, int large) {
     var updated = Report.number(large) + " updated";
     var diff = "/transaction?lsn=" + mass;
     return List.of(

@@ -1,0 +1,32 @@
+package dev.hindsight.api;
+
+import dev.hindsight.history.AppliedUndo;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Lists the undos, rewinds and redos that were applied. */
+final class Journal {
+  private Journal() {}
+
+  static Map<String, @Nullable Object> list(Call call) {
+    var paging = Paging.of(call.fields, "journal");
+    long before = paging.isFirst() ? Long.MAX_VALUE : Long.parseLong(paging.part(0, "\\d{1,18}"));
+    call.hindsight.tryToCatchUp(call.session, null);
+    return paging.answer(
+        AppliedUndo.before(call.session, before, paging.limit() + 1),
+        Journal::describe,
+        entry -> Long.toString(entry.id()));
+  }
+
+  private static Object describe(AppliedUndo entry) {
+    return Json.object(
+        "undo_id", entry.id(),
+        "action", entry.action(),
+        "time", entry.time(),
+        "who", entry.who(),
+        "lsn", entry.lsn(),
+        "command", entry.command(),
+        "reverses", entry.reverses() == 0 ? null : entry.reverses(),
+        "reversed_by", entry.reversedBy() == 0 ? null : entry.reversedBy());
+  }
+}

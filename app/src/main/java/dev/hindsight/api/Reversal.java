@@ -1,0 +1,76 @@
+package dev.hindsight.api;
+
+import dev.hindsight.undo.ConflictException;
+import dev.hindsight.undo.Receipt;
+import dev.hindsight.undo.Selection;
+import java.util.List;
+import java.util.Locale;
+import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Previews and applies an undo, a rewind or a redo. */
+enum Reversal {
+  UNDO("lsns xids from to tables schemas where with_children actor columns only when"),
+  REWIND("to before_xid tables schemas where with_children"),
+  REDO("undo_id");
+
+  /**
+   * A plan's hash, and what tells this preview from others. The hash alone would not do as a
+   * receipt's key: after a redo, the same plan is rightly applied again.
+   */
+  private static final Pattern PLAN = Pattern.compile("(\\p{XDigit}{12})-[\\p{XDigit}-]{36}");
+
+  private final String ownNames;
+
+  Reversal(String ownNames) {
+    this.ownNames = ownNames;
+  }
+
+  String path() {
+    return "/" + Fields.spelling(this);
+  }
+
+  List<String> names() {
+    return Stream.of((ownNames + " on_conflict ignore set set_default").split(" ", -1)).toList();
+  }
+
+  String preview(Call call) {
+    var request = Requests.read(call, this);
+    var plan = call.hindsight.preview(request);
+    var asked = pinned(call.fields, request.selection());
+    var apply = asked.with("plan", plan.hash() + "-" + UUID.randomUUID());
+    return Json.write(
+        Plans.describe(plan, asked, call.warnings, plan.isBlocked() ? null : apply.values()));
+  }
+
+  /** The same request, in words that will not mean later moments by the time it is applied. */
+  private static Fields pinned(Fields fields, Selection selection) {
+    if (selection instanceof Selection.Between window && window.to() != null) {
+      return fields.with("from", window.from().text()).with("to", window.to().text());
+    }
+    return selection instanceof Selection.Since since
+        ? fields.with("to", since.moment().text())
+        : fields;
+  }
+
+  String apply(Call call) {
+    var given = call.fields.has("plan") ? call.fields.text("plan") : "";
+    var plan = PLAN.matcher(given.toLowerCase(Locale.ROOT));
+    if (!plan.matches()) {
+      throw call.fields.fault(
+          "plan",
+          given.isEmpty() ? "is missing" : "is not one that a preview of the API gave",
+          "POST to %s%s/preview, and send the \"apply\" of its answer.".formatted(Api.ROOT, path()));
+    }
+    try {
+      return call.hindsight.applyOnce(
+          () -> Requests.read(call, this),
+          plan.group(1),
+          new Receipt(plan.group(), outcome -> Json.write(Plans.describe(outcome))));
+    } catch (ConflictException e) {
+      var asked = call.fields.without("plan");
+      throw new Problem(e, Plans.describe(e.plan(), asked, call.warnings, null));
+    }
+  }
+}

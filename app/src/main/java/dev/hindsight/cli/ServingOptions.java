@@ -17,7 +17,7 @@ final class ServingOptions {
       paramLabel = "[HOST:]PORT",
       converter = AddressConverter.class,
       description =
-          "Serve the web console, /metrics and /health. On loopback unless HOST is given.")
+          "Serve the web console, /api/v1, /metrics and /health. On loopback unless HOST is given.")
   private @Nullable Address console;
 
   @Option(

@@ -76,6 +76,7 @@ final class Scripts {
           "bin/drops",
           "bin/dropped_columns",
           "bin/column_returns",
+          "bin/generations",
           "undo/children",
           "undo/journal",
           "undo/live_tables",

@@ -53,7 +53,7 @@ class DropCostsTest {
     db.execute(tables("app", 23, 32), tables("plain", 23, 32));
 
     assertThat(locksOfDropping(db, "app") - locksOfDropping(db, "plain") - extra)
-        .isLessThanOrEqualTo(10 * 12);
+        .isLessThanOrEqualTo(10 * 6);
     db.execute("drop schema app cascade");
     catchUp(db);
     assertThat(db.rows("select __$operation from cdc.app_t32_ct")).containsExactly("2", "1");

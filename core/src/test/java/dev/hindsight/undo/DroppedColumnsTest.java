@@ -96,19 +96,6 @@ class DroppedColumnsTest {
   }
 
   @Test
-  void withoutAKeyALaterChangeLeavesADoubt(TestDatabase db) {
-    captureAll(
-        db,
-        "create table item (id integer, note text); insert into item values (1, 'a'), (2, 'b')");
-    var drop = Request.of(commit(db, "alter table item drop note"));
-    db.execute("insert into item values (1)");
-    assertThat(preview(db, drop).warnings()).isEmpty();
-
-    db.execute("update item set id = id + 1");
-    assertThat(preview(db, drop).warnings()).singleElement().asString().contains("each other's");
-  }
-
-  @Test
   void columnsReturnWithAllThatWentWithThemAndFireNoTrigger(TestDatabase db) {
     var owner = db.createRole("");
     captureAll(

@@ -268,14 +268,15 @@ class DroppedTablesTest {
   }
 
   @Test
-  void aNameThatIsTakenIsRefused(TestDatabase db) {
+  void aNameThatIsTakenIsRefusedUntilThatTableIsEnabled(TestDatabase db) {
     captureAll(db, ITEM, ROWS);
     var drop = Request.of(commit(db, "drop table item"));
 
     db.execute(ITEM);
     assertFails(db, drop, SqlState.NOT_UNDOABLE, "its name is taken");
     db.execute(enable("item"));
-    assertFails(db, drop, SqlState.NOT_UNDOABLE, "continues its history");
+    apply(db, drop);
+    assertThat(db.rows("table item")).containsExactlyInAnyOrder("1|bolt", "2|nut");
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.hindsight.undo.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.select.LoadedChanges;
 import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
@@ -16,7 +17,7 @@ final class DeletedSinceDrop {
 
   /** Returns what has to be said of those rows. */
   static List<String> apply(LoadedChanges changes, Workspace.Table chains, boolean isPartitioned) {
-    var columns = changes.source.columns(column -> column.saved() != null);
+    var columns = changes.source.columns(LiveColumn::regainsValues);
     if (columns.isEmpty()) {
       return List.of();
     }

@@ -106,8 +106,8 @@ public final class Planner {
       }
       if (chains != null) {
         Cancellations.apply(changes, chains);
+        TwinsSinceDrop.blame(changes, chains, conflicts);
         warnings.addAll(DeletedSinceDrop.apply(changes, chains, table.table().isPartitioned()));
-        warnings.addAll(TwinsSinceDrop.warnings(changes));
       }
       var moved =
           table.table().isPartitioned()

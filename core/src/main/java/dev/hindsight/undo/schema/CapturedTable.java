@@ -163,6 +163,7 @@ public record CapturedTable(
               select column_name from cdc.captured_columns join cdc.change_tables using (object_id)
               join pg_attribute on attrelid = source_object_id and attnum = column_id
               where capture_instance = ?::text and attname::text = any(?::text[])))
+            where case when kind = 'replacement' then not cdc_internal.is_empty_succession(?, start_lsn) else true end
             order by start_lsn desc
             limit 1
             """,
@@ -171,7 +172,8 @@ public record CapturedTable(
             instance.id(),
             first.bytes(),
             instance.name(),
-            identity.stream().map(LiveColumn::name).toArray(String[]::new))
+            identity.stream().map(LiveColumn::name).toArray(String[]::new),
+            instance.id())
         .ifPresent(
             obstacle -> {
               throw new HindsightException(

@@ -108,6 +108,12 @@ public record LiveColumn(
     return saved != null && saved.isMissing();
   }
 
+  /** Whether it is to get the values that a DROP COLUMN took from rows which stayed. */
+  public boolean regainsValues() {
+    var predecessor = predecessor();
+    return saved != null && (predecessor == null || predecessor.tableEnd() == null);
+  }
+
   /** The dropped column whose history it takes for its own past, if any. */
   public SavedValues.@Nullable Predecessor predecessor() {
     return saved == null ? null : saved.predecessor();

@@ -17,8 +17,10 @@ public record SavedValues(Lsn droppedAt, boolean isMissing, @Nullable Predecesso
    * @param bit its index in a mask
    * @param stored its name in the change table, quoted
    * @param conversion the literal name of the type into which its values have to be converted
+   * @param tableEnd the last change of its table, if it was dropped with that
    */
-  public record Predecessor(int bit, String stored, @Nullable String conversion) {
+  public record Predecessor(
+      int bit, String stored, @Nullable String conversion, @Nullable Place tableEnd) {
     String valueIn(String row) {
       return conversion == null
           ? row + "." + stored
@@ -31,15 +33,22 @@ public record SavedValues(Lsn droppedAt, boolean isMissing, @Nullable Predecesso
     return predecessor == null
         ? own
         : Template.of(
-                "(case when {row}.\"__$start_lsn\" < {drop} or {row}.{stored} is not null then {former}::{type} else {own} end)::{type}{collation}")
+                "(case when {isEarlier} or {row}.{stored} is not null then {former}::{type} else {own} end)::{type}{collation}")
             .with("collation", collation)
             .with("row", row)
-            .with("drop", droppedAt.literal())
+            .with("isEarlier", isEarlier(row, predecessor.tableEnd()))
             .with("stored", predecessor.stored())
             .with("former", predecessor.valueIn(row))
             .with("type", type)
             .with("own", own)
             .fill();
+  }
+
+  private String isEarlier(String row, @Nullable Place tableEnd) {
+    var lsn = row + ".\"__$start_lsn\"";
+    return tableEnd == null
+        ? lsn + " < " + droppedAt.literal()
+        : tableEnd.isAtOrAfter(lsn, row + ".\"__$seqval\"");
   }
 
   /** Narrows the condition that an image lacks the column's value. */

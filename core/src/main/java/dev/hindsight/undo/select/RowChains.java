@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * of row 2 follows the one that turned row 1 into row 2. An insert also follows a delete of its
  * identity: the row is back. Without a key, several rows can be alike, and a change is taken to
  * find the one that came last. {@link RestoredRows} handles rows that an undo brought back under an
- * earlier identity. If some of the changes were made while the key was dropped, a change has to
+ * earlier identity, and {@link ReturnedValues} those that got a dropped column back. If some of the changes were made while the key was dropped, a change has to
  * find all the values that the one before it left: see {@link KeyLapses}.
  *
  * @param table each such change's {@code id}, with the id of the row's first as its {@code chain};
@@ -27,6 +27,9 @@ public record RowChains(Workspace.@Nullable Table table) {
   static RowChains of(LoadedChanges changes, Commits commits) {
     var workspace = changes.workspace;
     var links = link(changes, KeyLapses.allowFor(changes, commits.first()));
+    if (links != null && changes.source.isKeyless()) {
+      ReturnedValues.link(changes, commits.first(), links);
+    }
     var isEarly = "lsn < " + commits.first().literal();
     if (changes.isReworked()
         && workspace.exists("select from %s where %s".formatted(changes.table, isEarly))) {
@@ -113,7 +116,7 @@ public record RowChains(Workspace.@Nullable Table table) {
     return links;
   }
 
-  private static Workspace.Table walk(Workspace workspace, Workspace.Table links) {
+  static Workspace.Table walk(Workspace workspace, Workspace.Table links) {
     return workspace.createAnalyzed(
         """
         with recursive walk(id, chain) as (

@@ -24,17 +24,6 @@ record Drop(
     List<CapturedTable> captors,
     List<String> losses) {
 
-  private static final int LOSSES_SHOWN = 20;
-
-  static String describeLosses(List<String> losses) {
-    return "dropped too, and not brought back: %s%s"
-        .formatted(
-            String.join(", ", losses.subList(0, Math.min(losses.size(), LOSSES_SHOWN))),
-            losses.size() > LOSSES_SHOWN
-                ? " and %s more".formatted(losses.size() - LOSSES_SHOWN)
-                : "");
-  }
-
   static List<CapturedTable> captorsOf(List<Drop> drops) {
     return drops.stream().flatMap(drop -> drop.captors().stream()).distinct().toList();
   }

@@ -66,16 +66,13 @@ final class InheritedColumns implements Restructuring {
   }
 
   private LiveColumn inherit(LiveTable table, LiveColumn heir, ColumnDrop drop) {
-    var type =
-        session
-            .text(
-                "select stored_type from cdc_internal.column_versions(?) where ordinal = ?",
-                drop.instance(),
-                drop.heir())
-            .orElseThrow();
-    var conversion = type.equals(drop.storedType()) ? null : session.literal(type);
+    var conversion =
+        FormerValues.conversion(session, drop.instance(), drop.heir(), drop.storedType());
+    var values =
+        new FormerValues(
+            session, table.instance(), drop.stored(), commits.first(), drop.droppedAt());
     var obstacle = obstacle(heir, drop);
-    if (obstacle.isEmpty() && conversion != null && !fits(drop, conversion)) {
+    if (obstacle.isEmpty() && !values.fit(conversion)) {
       obstacle =
           Optional.of(
               "has the type %s, which cannot hold all the old values".formatted(heir.type()));
@@ -93,7 +90,7 @@ final class InheritedColumns implements Restructuring {
                 drop.droppedAt(),
                 false,
                 new SavedValues.Predecessor(
-                    table.mask().width() - drop.ordinal(), drop.stored(), conversion)));
+                    table.mask().width() - drop.ordinal(), drop.stored(), conversion, null)));
   }
 
   private Optional<String> obstacle(LiveColumn heir, ColumnDrop drop) {
@@ -116,21 +113,6 @@ final class InheritedColumns implements Restructuring {
         drop.ordinal(),
         commits.first().bytes(),
         commits.first().bytes());
-  }
-
-  private boolean fits(ColumnDrop drop, String type) {
-    return !session.test(
-        Template.of(
-                """
-                select exists (select from {changes} where "__$start_lsn" between {first} and {drop}
-                                 and {value} is not null and cdc_internal.convert_exactly({value}, {type}) is null)
-                """)
-            .with("changes", drop.table().instance().changeTable())
-            .with("first", commits.first().literal())
-            .with("drop", drop.droppedAt().literal())
-            .with("value", drop.stored())
-            .with("type", type)
-            .fill());
   }
 
   @Override

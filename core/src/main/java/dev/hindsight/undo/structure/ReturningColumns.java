@@ -252,10 +252,7 @@ final class ReturningColumns implements Restructuring {
   @Override
   public List<String> warnings() {
     var warnings = new ArrayList<>(notes);
-    var losses = drops.stream().flatMap(drop -> drop.losses().stream()).distinct().toList();
-    if (!losses.isEmpty()) {
-      warnings.add(Drop.describeLosses(losses));
-    }
+    warnings.addAll(Losses.warnings(drops, ColumnDrop::losses));
     return warnings;
   }
 

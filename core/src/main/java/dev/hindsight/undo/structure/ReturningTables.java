@@ -156,10 +156,7 @@ final class ReturningTables implements Restructuring {
   @Override
   public List<String> warnings() {
     var warnings = new ArrayList<>(references.warnings());
-    var losses = drops.stream().flatMap(drop -> drop.losses().stream()).distinct().toList();
-    if (!losses.isEmpty()) {
-      warnings.add(Drop.describeLosses(losses));
-    }
+    warnings.addAll(Losses.warnings(drops, Drop::losses));
     return warnings;
   }
 

@@ -13,6 +13,7 @@ import dev.hindsight.undo.ChangeFilter;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.select.Commits;
+import dev.hindsight.undo.select.Overlay;
 import dev.hindsight.undo.select.Scope;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
@@ -53,7 +54,7 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
       List<Long> instances,
       List<String> losses) {}
 
-  static SelectedDrops of(Workspace workspace, Request request, Commits commits) {
+  static SelectedDrops of(Workspace workspace, Request request, Commits commits, Overlay tables) {
     var session = workspace.session;
     var selected = new SelectedDrops(new ArrayList<>(), new ArrayList<>());
     var entries = entries(session, commits);
@@ -70,7 +71,7 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
               .filter(table -> last.instances().contains((long) table.instance().id()))
               .toList();
       if (captors.stream().anyMatch(table -> named.isEmpty() || named.contains(table.instance()))
-          && captors.stream().noneMatch(table -> Scope.ignores(request, table))) {
+          && captors.stream().noneMatch(table -> tables.excludes(table) || Scope.ignores(request, table))) {
         selected.add(events, captors, request);
       }
     }
@@ -131,11 +132,10 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
             captors,
             last.losses());
     if (last.isBornInSelection() && last.isDropSelected() && !last.hasReturned()) {
-      // A migration's scratch table did not exist before, and so is as it should be.
-      if (!drop.isPartition()) {
-        leaving.add(drop);
-      }
-    } else if (first.isDropSelected() && !last.hasReturned()) {
+      // A partition of a table that did not exist before is as it should be.
+      return;
+    }
+    if (first.isDropSelected() && !last.hasReturned()) {
       // A drop counts as deleting the rows.
       if (!request.changes().admits(ChangeFilter.Kind.DELETE)) {
         return;
@@ -156,7 +156,7 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
     }
   }
 
-  /** Those of each table with a selected event, oldest first. */
+  /** Those of each table with a selected event, oldest first, unless it has been replaced. */
   private static List<Entry> entries(Session session, Commits commits) {
     return session.listPlain(
         Template.of(
@@ -175,6 +175,7 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
                 from drops
                 where origin in (select origin from drops where is_drop_selected or is_return_selected)
                 group by definition_id, name, xid
+                having not bool_or(is_replaced)
                 order by definition_id
                 """)
             .with("isDropSelected", commits.contains("dropped_lsn"))

@@ -18,7 +18,12 @@ import java.util.Set;
 public final class Structure implements Overlay {
   private final List<Restructuring> parts = new ArrayList<>();
 
-  private Structure() {}
+  /** The instances that are no part of the plan: see {@link Generation#scratchInstances}. */
+  private final List<Integer> scratch;
+
+  private Structure(List<Integer> scratch) {
+    this.scratch = scratch;
+  }
 
   /**
    * Finds what the request calls for, and makes what the rows need.
@@ -31,9 +36,9 @@ public final class Structure implements Overlay {
       CommitRange range,
       boolean isForReal,
       Runnable catchUp) {
-    var structure = new Structure();
     var commits = Commits.of(workspace, range, request.actor(), Set.of());
-    var drops = SelectedDrops.of(workspace, request, commits);
+    var structure = new Structure(Generation.scratchInstances(workspace.session, commits));
+    var drops = SelectedDrops.of(workspace, request, commits, structure);
     if (!drops.leaving().isEmpty()) {
       structure.add(
           new LeavingTables(
@@ -43,6 +48,13 @@ public final class Structure implements Overlay {
       structure.add(new ReturningTables(workspace, drops.returning(), commits, isForReal));
     }
     structure.addColumns(workspace, request, commits, isForReal, catchUp);
+    var replaced =
+        Generation.since(workspace.session, commits).stream()
+            .filter(dropped -> !structure.scratch.contains(dropped.instance()))
+            .toList();
+    if (!replaced.isEmpty()) {
+      structure.add(new ReplacedTables(workspace.session, replaced, request, commits));
+    }
     return structure;
   }
 
@@ -83,7 +95,8 @@ public final class Structure implements Overlay {
 
   @Override
   public boolean excludes(CapturedTable table) {
-    return parts.stream().anyMatch(part -> part.excludes(table));
+    return scratch.contains(table.instance().id())
+        || parts.stream().anyMatch(part -> part.excludes(table));
   }
 
   @Override

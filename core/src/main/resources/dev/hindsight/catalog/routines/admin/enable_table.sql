@@ -141,6 +141,7 @@ begin
     where instance_id = previous.instance_id and merged::text <> kept::text;
     insert into cdc_internal.breaks (instance_id, version, kind, reason)
     values (previous.instance_id, previous.version + 1, 'replacement', 'a new table took the place of the dropped one');
+    perform cdc_internal.note_successor(previous.instance_id, previous.version + 1, new_source);
     delete from cdc_internal.fills where instance_id = previous.instance_id;
     return previous;
   elsif not cdc_internal.name_is_free(wanted.name) then

@@ -128,7 +128,7 @@ grant select on cdc_internal.saved_deletes to public;
 grant execute on function cdc_internal.configure_bin to pg_database_owner;
 grant execute on function cdc_internal.store_saved, cdc_internal.close_saves, cdc_internal.sweep_saves to hindsight_service;
 
-grant select on cdc_internal.dropped_tables, cdc_internal.dropped_references to public;
+grant select on cdc_internal.dropped_tables, cdc_internal.dropped_references, cdc_internal.visible_generations to public;
 grant execute on function
   cdc_internal.dropping_xid, cdc_internal.begin_return, cdc_internal.continue_capture, cdc_internal.unreturned,
   cdc_internal.has_kept, cdc_internal.absent_since

@@ -68,6 +68,23 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
   where instance.instance_id = target
 $$;
 
+-- How a column is more widely readable than by these roles and its table's owner, and what would mend that.
+create or replace function cdc_internal.wider_reading(source regclass, column_name name, admitted text[], had_row_security boolean)
+returns table (cause text, statement text)
+language sql stable set search_path = pg_catalog, pg_temp set quote_all_identifiers = off as $$
+  select format('%s may read it now, and could not then', who), format('revoke select on %s from %s;', source, who)
+  from unnest(cdc_internal.table_readers(source) || array(
+    select coalesce(nullif(grantee, 0)::regrole::text, 'public') from pg_attribute, aclexplode(attacl)
+    where attrelid = source and attname = column_name and privilege_type = 'SELECT')) who
+  where not exists (
+    select from unnest(admitted || (select relowner::regrole::text from pg_class where oid = source)) earlier
+    where case when earlier = 'public' then true when who <> 'public' then pg_has_role(who::regrole, to_regrole(earlier), 'usage') end)
+  union all
+  select 'the table has lost its row-level security', format('alter table %s enable row level security;', source)
+  from pg_class
+  where oid = source and had_row_security and not relrowsecurity
+$$;
+
 -- Refuses to put a dropped column's values where more roles could read them than could before.
 create or replace function cdc_internal.require_no_wider_column(target integer, drop_version integer, column_ordinal integer)
 returns void
@@ -79,23 +96,11 @@ language sql stable set search_path = pg_catalog, pg_temp set quote_all_identifi
     from cdc_internal.column_drops dropped
     join cdc_internal.visible_instances using (instance_id)
     where (instance_id, version, ordinal) = (target, drop_version, column_ordinal)
-  ), causes(cause, statement) as (
-    select format('%s may read it now, and could not then', who), format('revoke select on %s from %s;', source, who)
-    from dropped, unnest(cdc_internal.table_readers(source) || array(
-      select coalesce(nullif(grantee, 0)::regrole::text, 'public') from pg_attribute, aclexplode(attacl)
-      where attrelid = source and attname = name and privilege_type = 'SELECT')) who
-    where not exists (
-      select from unnest(admitted || (select relowner::regrole::text from pg_class where oid = source)) earlier
-      where case when earlier = 'public' then true when who <> 'public' then pg_has_role(who::regrole, to_regrole(earlier), 'usage') end)
-    union all
-    select 'the table has lost its row-level security', format('alter table %s enable row level security;', source)
-    from dropped join pg_class on oid = source
-    where has_row_security and not relrowsecurity
   )
   select cdc_internal.fail(
     'HS402', format('cannot bring back column %I of %s: %s', name, source, string_agg(cause, '; ')),
     'Nothing was changed. First run: ' || string_agg(statement, ' '))
-  from dropped, causes
+  from dropped, cdc_internal.wider_reading(source, name, admitted, has_row_security)
   group by name, source
 $$;
 

@@ -98,9 +98,12 @@ end $$;
 -- Each drop of a table or partition that capture has reached, for the readers of its instance.
 --   origin: the same for all drops of one table that came back in between.
 --   member: the table that came back, while it exists.
+--   is_replaced: a new table has continued the history since: see generations.sql.
 create or replace view cdc_internal.dropped_tables with (security_barrier) as
 select definition_id, instance_id, origin, name, is_source, xid, dropped.start_lsn as dropped_lsn, returned.start_lsn as returned_lsn,
-       (select oid from pg_catalog.pg_class where oid = member) as member, losses
+       (select oid from pg_catalog.pg_class where oid = member) as member, losses,
+       exists (select from cdc_internal.generations later
+               where later.instance_id = definitions.instance_id and later.version > definitions.version) as is_replaced
 from cdc_internal.definitions
 join cdc_internal.shapes dropped using (instance_id, version)
 left join lateral (

@@ -62,14 +62,11 @@ begin
     elsif definition.is_source and exists (
       select from cdc_internal.shapes where instance_id = definition.instance_id and version > definition.version and source is not null)
     then
-      perform cdc_internal.fail(
-        'HS402', format('cannot bring back %s: a new table has taken its name, and continues its history', definition.name),
-        'Nothing was changed. Its rows are the deletes of the drop; to copy them from there, read its changes.',
-        remedy => 'remedy:read_changes');
+      perform cdc_internal.fail('40001', format('a new table has just taken the place of %s', definition.name), 'Try again.');
     elsif cdc_internal.prerequisite_exists('table', definition.name) then
       perform cdc_internal.fail(
         'HS402', format('cannot bring back %s: its name is taken', definition.name),
-        'Nothing was changed. Rename or drop what has that name now.');
+        'Nothing was changed. Rename or drop what has that name now. Or, if it is an empty table that can take the rows, enable it.');
     end if;
   end loop;
   perform set_config('hindsight.is_returning', 'on', true);

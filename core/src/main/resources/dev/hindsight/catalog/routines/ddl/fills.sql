@@ -2,11 +2,10 @@
 -- then, or NULL. Undo and as-of give it to the rows of earlier changes too.
 -- A volatile default, an identity or an expression gives each row its own value, so there is no fill.
 
--- The value that PostgreSQL keeps for the rows from before the column, written as capture writes values.
+-- The value that PostgreSQL keeps for the rows from before the column, written as capture writes values:
+-- see base/routine_settings.sql.
 create or replace function cdc_internal.missing_value(member regclass, column_name name) returns text
-language plpgsql stable
-set search_path = pg_catalog, pg_temp set datestyle = 'ISO' set intervalstyle = 'postgres' set timezone = 'UTC'
-set extra_float_digits = 3 set bytea_output = 'hex' set lc_monetary = 'C' as $$
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 begin
   return (
     select array_to_string(attmissingval, '') from pg_attribute where attrelid = member and attname = column_name and atthasmissing);
@@ -15,9 +14,7 @@ end $$;
 -- The value of a default that is a mere literal, or else null. It is read and not evaluated, since a
 -- user's expression must not run with the installer's rights.
 create or replace function cdc_internal.literal_value(expression pg_node_tree, stored_type text) returns text
-language sql stable
-set search_path = pg_catalog, pg_temp set datestyle = 'ISO' set intervalstyle = 'postgres' set timezone = 'UTC'
-set extra_float_digits = 3 set bytea_output = 'hex' set lc_monetary = 'C' as $$
+language sql stable set search_path = pg_catalog, pg_temp as $$
   select cdc_internal.convert_exactly(
            coalesce(replace(literal[1], '''''', ''''), literal[2], case when stored_type = 'boolean' then left(literal[3], 1) end),
            stored_type)

@@ -269,10 +269,15 @@ begin
 
   unknowns := '{}';
   for caveat in
-    select * from cdc_internal.column_caveats(target, lsn)
-    where ordinal in (select ordinal from unnest(instance.fields) where attnum is not null)
+    select *, ordinal not in (select ordinal from unnest(instance.fields) where attnum is not null) as is_dropped
+    from cdc_internal.column_caveats(target, lsn)
   loop
-    if caveat.is_left_out then
+    if caveat.is_dropped then
+      if is_for_person then
+        raise notice '%', caveat.caveat
+          using hint = 'This function has the columns that the table has now.', constraint = 'remedy:read_as_of';
+      end if;
+    elsif caveat.is_left_out then
       unknowns := unknowns || jsonb_build_object(caveat.ordinal, caveat.caveat);
     elsif is_for_person then
       raise notice '%', caveat.caveat;

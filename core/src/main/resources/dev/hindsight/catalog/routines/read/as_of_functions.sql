@@ -242,6 +242,19 @@ begin
   end loop;
 end $$;
 
+-- Gives the type of a dropped table's past rows other columns, and says whether it could. That takes one lock, where a
+-- new type and its functions take a dozen, and a statement can drop hundreds of tables.
+create or replace function cdc_internal.refit_past_row(shape cdc_internal.shapes, row_type regclass) returns boolean
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  execute format('alter type %s %s', row_type, array_to_string(
+    array(select format('drop attribute %I', attname) from pg_attribute where attrelid = row_type and not attisdropped)
+      || array(select format('add attribute %s %s%s', quoted, type, collation_clause) from cdc_internal.past_columns(shape)), ', '));
+  return true;
+exception when dependent_objects_still_exist or feature_not_supported or too_many_columns or syntax_error then
+  return false;
+end $$;
+
 -- Makes the instance's as-of function fit its newest shape. It writes only what differs.
 create or replace function cdc_internal.define_as_of(target integer) returns void
 language plpgsql set search_path = pg_catalog, pg_temp set check_function_bodies = off set jit = off as $$
@@ -250,6 +263,8 @@ declare
   signature constant text := format('cdc_internal.as_of_%s(boolean, timestamptz, bytea)', target);
   instance_name constant text := (select name from cdc_internal.instances where instance_id = target);
   public_name constant text := cdc_internal.as_of_function(instance_name);
+  outer_query constant text :=
+    format('select * from cdc_internal.as_of_%s(cdc_internal.await_migrations_while_planning(%1$s, %L), $1, null)', target, instance_name);
   shape cdc_internal.shapes;
   columns text;
   query text;
@@ -273,7 +288,10 @@ begin
 
   note := cdc_internal.begin_own_ddl();
   if not has_columns and to_regclass(row_type) is not null then
-    perform cdc_internal.drop_as_of(target, instance_name);
+    if shape.source is null and cdc_internal.users_of(array[target], false) is null then
+      has_columns := cdc_internal.refit_past_row(shape, row_type::regclass);
+    end if;
+    perform cdc_internal.drop_as_of(target, instance_name) where not has_columns;
   end if;
   begin
     if not has_columns then
@@ -281,10 +299,10 @@ begin
     end if;
     -- The first argument only orders the calls: see await_migrations_while_planning.
     execute format('create or replace function %s returns setof %s language sql stable as %L', signature, row_type, query);
-    execute format(
-      'create or replace function %s(moment timestamptz) returns setof %s language sql stable as %L', public_name, row_type,
-      format('select * from cdc_internal.as_of_%s(cdc_internal.await_migrations_while_planning(%1$s, %L), $1, null)',
-             target, instance_name));
+    if outer_query is distinct from (select prosrc from pg_proc where oid = to_regprocedure(public_name || '(timestamptz)')) then
+      execute format(
+        'create or replace function %s(moment timestamptz) returns setof %s language sql stable as %L', public_name, row_type, outer_query);
+    end if;
     perform cdc_internal.open_function(signature), cdc_internal.open_function(public_name || '(timestamptz)');
   exception when insufficient_privilege then
     raise warning '%.% cannot be read as of a past moment: %', shape.source_schema, shape.source_name, sqlerrm

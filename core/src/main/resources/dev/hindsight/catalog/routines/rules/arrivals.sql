@@ -90,6 +90,7 @@ begin
   else
     perform cdc_internal.continue_history(instance_id, arrival, wanted) from unnest(continued) instance_id;
   end if;
+  perform cdc_internal.note_creation(arrival) where is_new;
   perform cdc_internal.warn_of_costs(arrival);
   if rule.records_users then
     perform cdc_internal.set_recording(cdc_internal.instances_of(arrival), true);

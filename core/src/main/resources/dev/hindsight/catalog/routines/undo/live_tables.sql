@@ -86,6 +86,7 @@ $$;
 --   is_plain: its equality is exact, and can use an index through a security barrier.
 --   versions: empty if the log does not give its values.
 --   known_after: the commit since the given one up to which its values are not known, if any.
+--   key_place: 0 for all if a column of the key was missing for a while, so that rows go by all their values.
 --   added_place, fill, shown_fill: if it has a fill, where it was added, and that value as a literal and for people.
 --   default_value: for a generated column, its expression.
 --   locked_sequences: those that the default uses and the caller may not.
@@ -122,7 +123,9 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
                                      where added >= since and field.ordinal is not null
                                        and not cdc_internal.is_whole(target, field.ordinal))),
          broken.start_lsn is not null,
-         coalesce(stored.key_place, 0), coalesce(key_terms.equals, '='),
+         case when (select true from cdc_internal.column_drops where instance_id = target and was_key and returned_lsn >= since limit 1)
+              then 0 else coalesce(stored.key_place, 0) end,
+         coalesce(key_terms.equals, '='),
          attgenerated <> '', attidentity = 'a', attnotnull,
          has_column_privilege(source, now.attnum, 'select'),
          exists (select from pg_index where indrelid = source and indkey[0] = now.attnum),

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param isBlocked whether conflicts or missing rights keep it from being applied
  * @param conflictCount how many rows block it, or else are skipped or overwritten
  * @param advice the ways past the conflicts, if they block it
- * @param derivedColumns if only these conflict, and they look like stamps or totals
+ * @param derivedColumns those that conflict and look like stamps or totals
  * @param triggers those that the writes will fire
  * @param ddl the migrations since, which stay
  * @param missingGrants the statements that would give the role the rights to apply it

@@ -97,7 +97,7 @@ class TriggersTest {
   }
 
   @Test
-  void ignoringIsSuggestedWhenOnlyDerivedColumnsConflict(TestDatabase db) {
+  void ignoringIsSuggestedWhenDerivedColumnsConflict(TestDatabase db) {
     captureOrders(db, "trigger add_up after ...");
     var mistake = Request.of(commit(db, "update lines set amount = 100 where id = 1"));
     db.execute("update lines set amount = 21 where id = 2");
@@ -110,7 +110,7 @@ class TriggersTest {
 
     mistake = Request.of(commit(db, "update lines set amount = 6 where id = 3"));
     db.execute("update lines set amount = 7 where id = 3");
-    assertThat(preview(db, mistake).derivedColumns()).isEmpty();
+    assertThat(preview(db, mistake).derivedColumns()).contains("public.lines.updated_at");
   }
 
   @Test

@@ -53,7 +53,7 @@ public final class Report {
     var conflicts = draft.conflicts();
     var missingGrants = MissingGrants.missing(draft.plan());
     var pinned = request.selecting(draft.commits().range().pinned());
-    var derived = new IgnoreHints(session, draft).columns();
+    var derived = new DerivedColumns(draft).inConflict();
     return new Plan(
         wantsHash ? hash() : "",
         pinned.command(),
@@ -159,6 +159,7 @@ public final class Report {
   }
 
   private String cells(PlannedRows planned, String limit) {
+    var isLeftToTrigger = new DerivedColumns(draft).leftToTriggers(planned);
     return Template.of(
             """
             select id, {label} as label, case when not had then 'delete' when has then 'update' else 'insert' end as action,
@@ -179,11 +180,13 @@ public final class Report {
                             column.bit(),
                             session.literal(column.name()),
                             column.isLogged() ? RowImages.text(column.after()) : "'(not captured)'",
-                            planned.postponed.contains(column)
-                                ? "case when %s then '(its default)' else %s end"
-                                    .formatted(
-                                        column.isIn("unknown"), RowImages.text(column.before()))
-                                : RowImages.text(column.before()),
+                            "case when %s then '(a trigger may set it)' when %s then '(its default)' else %s end"
+                                .formatted(
+                                    isLeftToTrigger.apply(column),
+                                    planned.postponed.contains(column)
+                                        ? column.isIn("unknown")
+                                        : "false",
+                                    RowImages.text(column.before())),
                             column.isLogged() ? "true" : "had")))
         .fill();
   }

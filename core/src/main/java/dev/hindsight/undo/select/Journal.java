@@ -39,6 +39,14 @@ public final class Journal {
         });
   }
 
+  /** The ordinals of the table's stamps, as the last entry that met any found them. */
+  public static List<Integer> lastStamps(Session session, LiveTable source) {
+    return session.listPlain(
+        "select pg_catalog.jsonb_array_elements_text(stamps)::integer from (%s and stamps <> '[]' order by start_lsn desc limit 1) entry"
+            .formatted(of(source)),
+        row -> row.getInt(1));
+  }
+
   /** The oldest transaction before this one that an undo of the table has taken back since. */
   static Optional<Lsn> oldestTakenBack(Session session, LiveTable source, Lsn since) {
     return session

@@ -102,6 +102,24 @@ class ChangeFilterEdgesTest {
   }
 
   @Test
+  void theColumnsThatStayCanCauseAConflictInAnotherRow(TestDatabase db) {
+    captureAll(
+        db,
+        "create table item (id integer primary key, a integer, parent integer references item)",
+        "insert into item values (1, 1, null), (2, 2, 1)");
+    var window = fromNow(db).columns("a", "parent");
+    db.execute("update item set parent = null where id = 2");
+    var rekeying = commit(db, "update item set id = 9, a = 0 where id = 1");
+
+    assertThat(Undos.conflicts(preview(db, window)))
+        .singleElement()
+        .asString()
+        .endsWith("would be missing " + rekeying.xids());
+    apply(db, window.onConflict(OnConflict.CASCADE));
+    assertThat(db.rows(ITEMS)).containsExactly("1|1|null", "2|2|1");
+  }
+
+  @Test
   void aMoveBetweenPartitionsIsNeitherHalvedNorPassedOver(TestDatabase db) {
     captureAll(
         db,

@@ -8,6 +8,7 @@ import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.select.Commits;
 import dev.hindsight.undo.select.Journal;
+import dev.hindsight.undo.select.PartialUpdates;
 import dev.hindsight.undo.select.Picks;
 import dev.hindsight.undo.select.Scope;
 import dev.hindsight.undo.workspace.Sql;
@@ -31,6 +32,9 @@ public final class Causes {
   /** For each loaded table, the condition that a change is undone. */
   private final Map<String, String> undone = new HashMap<>();
 
+  /** For each table with partly undone updates, the {@link PartialUpdates rests} that stay. */
+  private final Map<String, Workspace.Table> rests = new HashMap<>();
+
   /** To be made before the changes are folded. */
   Causes(Workspace workspace, Scope scope, Commits commits, List<Picks.Loaded> loaded) {
     this.workspace = workspace;
@@ -48,7 +52,33 @@ public final class Causes {
                           "select lsn, seqval from %s where pick is not null"
                               .formatted(changes.table)),
                       LSN));
+      if (!scope.changeFilter().columns().isEmpty()) {
+        rests.put(
+            table.table().name(),
+            workspace.create(
+                "select lsn, seqval, changed from %s where pick is null and %s"
+                    .formatted(changes.table, PartialUpdates.isRest())));
+      }
     }
+  }
+
+  /** The same as {@link #isUndone(LiveTable)}, for all that the change did to the terms. */
+  private String isUndone(LiveTable source, KeyExpression terms) {
+    var staying = rests.get(source.name());
+    return staying == null || staying.rows() == 0
+        ? isUndone(source)
+        : Template.of(
+                "({isUndone} and not exists (select from {rests} rest where rest.lsn = change.{lsn} and rest.seqval = {seqval} and {touches}))")
+            .with("isUndone", isUndone(source))
+            .with("rests", staying)
+            .with("lsn", LSN)
+            .with("seqval", PartialUpdates.restSeqval("change.\"__$seqval\""))
+            .with(
+                "touches",
+                source
+                    .mask()
+                    .overlaps("rest.changed", inputs(source, source.named(terms.columns()))))
+            .fill();
   }
 
   /** The condition that a {@code change}, with the change table's names, is undone. */
@@ -138,7 +168,7 @@ public final class Causes {
               source.identity().stream()
                   .filter(column -> column.isReliable() && !column.isUncertain())
                   .toList();
-          return turns(source, end.terms(), identity, isUndone(source))
+          return turns(source, end.terms(), identity, isUndone(source, end.terms()))
               .map(turns -> Referrals.lasting(workspace, end.terms(), turns));
         });
   }
@@ -181,7 +211,7 @@ public final class Causes {
    * those whose effect did not last, as when a row was inserted and later deleted.
    */
   private Optional<String> of(LiveTable source, KeyExpression terms, int sign, String grouping) {
-    return weights(source, terms, List.of(), isUndone(source))
+    return weights(source, terms, List.of(), isUndone(source, terms))
         .map(
             weights ->
                 Template.of(

@@ -8,7 +8,6 @@ import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.select.HistorySince;
 import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -49,7 +48,7 @@ final class ConstraintLinks {
   private void add(HistorySince table) {
     var changes = table.changes();
     var source = changes.source;
-    var columns = constrained(source);
+    var columns = source.tiedColumns();
     boolean isKnown =
         !hasBreaks(source)
             && columns.stream()
@@ -99,19 +98,6 @@ final class ConstraintLinks {
         link(terms, vacated, reference.child(), causes::ofChildren);
       }
     }
-  }
-
-  /** The columns for whose old values a constraint can blame a transaction. */
-  private static List<LiveColumn> constrained(LiveTable source) {
-    var names = new ArrayList<String>();
-    source.uniques().forEach(unique -> names.addAll(unique.terms().columns()));
-    source.outgoing().forEach(reference -> names.addAll(reference.child().terms().columns()));
-    source.checks().stream()
-        .map(LiveTable.Check::columns)
-        .filter(
-            used -> used.size() > 1 || source.named(used).stream().anyMatch(LiveColumn::isGenerated))
-        .forEach(names::addAll);
-    return source.named(names);
   }
 
   /** After a break, history no longer says which rows the table has. */

@@ -240,6 +240,18 @@ public record LiveTable(
     return references.stream().filter(reference -> reference.child().includes(this)).toList();
   }
 
+  /** The columns whose old values a constraint can refuse because of what others hold by now. */
+  public List<LiveColumn> tiedColumns() {
+    var names = new ArrayList<String>();
+    uniques.forEach(unique -> names.addAll(unique.terms().columns()));
+    outgoing().forEach(reference -> names.addAll(reference.child().terms().columns()));
+    checks.stream()
+        .map(Check::columns)
+        .filter(used -> used.size() > 1 || named(used).stream().anyMatch(LiveColumn::isGenerated))
+        .forEach(names::addAll);
+    return named(names);
+  }
+
   public boolean hasTrigger(Action action) {
     return triggers.stream().anyMatch(trigger -> trigger.events().contains(action.name()));
   }

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.workspace.Template;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -23,6 +22,16 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
   /** The id of an update, given its own or that of its rest. */
   public static String wholeId(String id) {
     return "(%s & ~%s::bigint)".formatted(id, REST);
+  }
+
+  /** The condition that a loaded change is the rest of an update. */
+  public static String isRest() {
+    return "id <> " + wholeId("id");
+  }
+
+  /** The seqval of an update's rest, which sorts straight after the update's own. */
+  public static String restSeqval(String seqval) {
+    return "(%s operator(pg_catalog.||) pg_catalog.boolsend(true))".formatted(seqval);
   }
 
   /** Returns the chains, with the rests in them. */
@@ -67,7 +76,7 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
             Template.of(
                     """
                     insert into {changes} (id, lsn, seqval, had, has, changed, unknown, {images})
-                    select id + {rest}, lsn, seqval operator(pg_catalog.||) pg_catalog.boolsend(true), had, has, changed & ~{chosen}, unknown & ~{chosen}, {images}
+                    select id + {rest}, lsn, {restSeqval}, had, has, changed & ~{chosen}, unknown & ~{chosen}, {images}
                     from {changes} left join {chains} chains using (id)
                     where {isPartial} and ({hasTriggers} or {hasBearing} or chain is not null)
                     """)
@@ -76,6 +85,7 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
                 .with("rest", REST)
                 .with("chosen", changes.mask.of(columns))
                 .with("isPartial", isPartial)
+                .with("restSeqval", restSeqval("seqval"))
                 .with("hasTriggers", hasTriggers)
                 .with("hasBearing", changes.touches(bearing))
                 .with("chains", known)
@@ -105,19 +115,9 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
     return all.rows() == 0 ? chains : new RowChains(all);
   }
 
-  /** The columns that a foreign key or another constraint may tie to others. */
+  /** Any column may go into a generated one. */
   private List<LiveColumn> constrained() {
-    var source = changes.source;
-    var names = new ArrayList<String>();
-    source.uniques().forEach(unique -> names.addAll(unique.terms().columns()));
-    source.outgoing().forEach(reference -> names.addAll(reference.child().terms().columns()));
-    source.checks().stream()
-        .filter(
-            check ->
-                check.columns().size() > 1
-                    || source.named(check.columns()).stream().anyMatch(LiveColumn::isGenerated))
-        .forEach(check -> names.addAll(check.columns()));
-    var constrained = source.named(names);
-    return constrained.stream().anyMatch(LiveColumn::isGenerated) ? source.columns() : constrained;
+    var tied = changes.source.tiedColumns();
+    return tied.stream().anyMatch(LiveColumn::isGenerated) ? changes.source.columns() : tied;
   }
 }

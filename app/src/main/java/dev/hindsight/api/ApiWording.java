@@ -27,6 +27,7 @@ final class ApiWording implements Wording {
       case READ_AS_OF -> ", which GET %s/as-of returns.".formatted(Api.ROOT);
       case IGNORE_TABLE -> " with \"ignore\".";
       case FILTER_ROWS -> " with \"where\".";
+      case TAKE_CHILDREN -> " with \"with_children\".";
       case CORRECT_FILTER -> inFilters("where");
       case CORRECT_CHANGE_FILTER -> inFilters("when");
       case SUPPLY_VALUE -> ", with a value or null in \"set\", or its name in \"set_default\".";

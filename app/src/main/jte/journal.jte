@@ -8,7 +8,7 @@
       @template.part.empty("Nothing has been undone", "Open a transaction and choose Undo. You see a preview before anything changes.")
     @else
       <div class="scroll"><table>
-        <thead><tr><th>Entry</th><th>Applied</th><th>Who</th><th>Command</th><th></th></tr></thead>
+        <thead><tr><th>Entry</th><th>Applied</th><th>Who</th><th>What</th><th></th></tr></thead>
         <tbody>
         @for(var entry : page.entries())
           <tr>
@@ -17,11 +17,12 @@
               @if(entry.lsn() == null)${frame.words().time(entry.time())}@else<a data-row href="/transaction?lsn=${entry.lsn()}">${frame.words().time(entry.time())}</a>@endif
             </td>
             <td>${entry.who()}</td>
-            <td><code>${Words.cut(entry.command(), 300)}</code></td>
+            <td>${Words.cut(entry.summary(), 600)}</td>
             <td class="links">
               @if(entry.reversedBy() > 0)
-                <span class="dim">Taken back by #${entry.reversedBy()}</span>
-              @else
+                <span class="dim">${entry.isReversedInPart() ? "Partly taken" : "Taken"} back by #${entry.reversedBy()}</span>
+              @endif
+              @if(entry.reversedBy() == 0 || entry.isReversedInPart())
                 <a class="button" href="/undo?redo=${entry.id()}">Redo…</a>
               @endif
             </td>

@@ -17,6 +17,7 @@ import dev.hindsight.feed.Change;
 import dev.hindsight.feed.Position;
 import dev.hindsight.feed.Row;
 import dev.hindsight.feed.Subscription;
+import dev.hindsight.history.AppliedUndo;
 import dev.hindsight.history.AsOf;
 import dev.hindsight.history.DoubtException;
 import dev.hindsight.history.Erasure;
@@ -451,6 +452,15 @@ public final class Hindsight implements AutoCloseable {
             receipt
                 .find(session)
                 .orElseGet(() -> applyOnce(session, request.get(), hash, receipt)));
+  }
+
+  /** The newest undos, rewinds and redos that the role may know of, newest first. */
+  public List<AppliedUndo> journal(int limit) {
+    return with(
+        session -> {
+          Installation.require(session);
+          return AppliedUndo.before(session, Long.MAX_VALUE, limit);
+        });
   }
 
   /** What {@link #forget} would erase now. It changes nothing. */

@@ -86,6 +86,7 @@ public final class Main {
             new UndoCommand(terminal),
             new RewindCommand(terminal),
             new RedoCommand(terminal),
+            new JournalCommand(terminal),
             new BinCommand(terminal),
             new SyncCommand(terminal),
             new PauseCommand(terminal),

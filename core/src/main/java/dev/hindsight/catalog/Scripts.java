@@ -78,6 +78,7 @@ final class Scripts {
           "bin/column_returns",
           "bin/generations",
           "undo/children",
+          "undo/journal_words",
           "undo/journal",
           "undo/live_tables",
           "undo/receipts",

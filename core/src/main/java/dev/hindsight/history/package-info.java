@@ -1,6 +1,7 @@
 /** Reads captured changes. */
 @Internal(
     except = {
+      AppliedUndo.class,
       Doubt.class,
       DoubtException.class,
       Erasure.Extent.class,

@@ -7,6 +7,7 @@ import dev.hindsight.database.Remedy;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.undo.apply.Applier;
+import dev.hindsight.undo.apply.JournalAccount;
 import dev.hindsight.undo.apply.JournalWriter;
 import dev.hindsight.undo.apply.Writer;
 import dev.hindsight.undo.plan.Draft;
@@ -148,9 +149,11 @@ public final class Undo {
       var result = applier.apply().orElse(null);
       if (result != null) {
         structure.finish();
-        return new Outcome(
+        long entry =
             JournalWriter.record(
-                session, draft, structure.instances(), plan.command(), result.stamps()),
+                session, draft, structure.instances(), plan.command(), result.stamps());
+        return new Outcome(
+            new JournalAccount(session, request, draft, plan).addTo(entry),
             plan,
             result.rewrites(),
             new Caveats(draft).lostColumns());

@@ -74,4 +74,14 @@ public record ListedTables(Session session, Workspace.Table table) {
             row -> row.getString(1)));
     return names;
   }
+
+  /**
+   * How often those transactions changed a table that the role may not read, or that is no longer
+   * captured. The condition is made from the name of their LSN.
+   */
+  public long unseen(Function<String, String> condition) {
+    return session.number(
+        "select sum(instance_count) - (select count(*) from %s where %s) from cdc_internal.commits where %s"
+            .formatted(table, condition.apply("lsn"), condition.apply("start_lsn")));
+  }
 }

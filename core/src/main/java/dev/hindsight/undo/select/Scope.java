@@ -183,11 +183,7 @@ public final class Scope {
 
   private List<CapturedTable> changedIn(Function<String, String> condition) {
     var changed = counts.changed(all, condition);
-    long unseen =
-        session.number(
-            "select sum(instance_count) - (select count(*) from %s where %s) from cdc_internal.commits where %s"
-                .formatted(counts.table(), condition.apply("lsn"), condition.apply("start_lsn")));
-    if (unseen > 0) {
+    if (counts.unseen(condition) > 0) {
       throw Sql.refusal(
           "the transactions also changed a table whose history your role may not read, or that is no longer captured",
           "Name the tables to undo just their part, or use a role that may read them all.");

@@ -507,3 +507,15 @@ create table cdc_internal.generations (
 -- Enabling a table, and each migration of one that is not captured, asks whether it or its name ever was.
 create index shapes_by_source on cdc_internal.shapes (source);
 create index shapes_by_name on cdc_internal.shapes (source_name);
+
+-- What an entry of the journal did: see undo/journal_words.sql. All are null in an entry of version 1.
+alter table cdc_internal.undos
+  -- How many transactions it took back, and how many of those only because they depended on the others.
+  add transaction_count bigint,
+  add dependent_count bigint,
+  -- Six numbers for each instance: its id, inserts, updates, deletes, and conflicts skipped and overwritten.
+  add counts bigint[],
+  -- What it brought back or dropped, in words.
+  add structure text[],
+  -- The ways in which it left changes of those transactions standing.
+  add limits text[];

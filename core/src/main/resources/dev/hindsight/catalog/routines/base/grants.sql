@@ -147,3 +147,4 @@ to pg_database_owner;
 grant execute on function cdc_internal.tend_rules to hindsight_service;
 
 grant execute on function cdc_internal.version_links to public;
+grant execute on function cdc_internal.account_for_undo to public;

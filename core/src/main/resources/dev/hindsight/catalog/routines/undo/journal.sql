@@ -4,13 +4,6 @@ language sql security definer set search_path = pg_catalog, pg_temp as $$
   select cdc_internal.announce_user()
 $$;
 
--- The words of a command for a shell, still quoted, each with the one before it.
-create or replace function cdc_internal.command_words(command text) returns table (word text, place bigint, option text)
-language sql immutable set search_path = pg_catalog, pg_temp as $fn$
-  select found[1], place, lag(found[1]) over (order by place)
-  from regexp_matches(command, $re$(?:'[^']*(?:'|$)|\\.|[^\s'\\])+$re$, 'g') with ordinality words(found, place)
-$fn$;
-
 -- False only if a condition, quoted for a shell, has no subquery and calls no function by name.
 -- A function of a row can be called as if it were a column.
 create or replace function cdc_internal.may_look_further(condition text) returns boolean
@@ -56,6 +49,18 @@ begin
   return entry;
 end $$;
 
+-- Adds to the calling transaction's entry what it did, which is the caller's word too.
+create or replace function cdc_internal.account_for_undo(
+  entry bigint, transactions bigint, dependents bigint, row_counts bigint[], steps text[], left_standing text[]
+) returns void
+language sql security definer set search_path = pg_catalog, pg_temp as $$
+  update cdc_internal.undos
+  set transaction_count = greatest(transactions, 0), dependent_count = greatest(dependents, 0), counts = row_counts[:60000],
+      structure = array(select left(step, 200) from unnest(steps) step limit 1000),
+      limits = array(select left(code, 20) from unnest(left_standing) code limit 20)
+  where undo_id = entry and xid = pg_current_xact_id()
+$$;
+
 -- What each entry took back, for each of its tables that the caller may read.
 create or replace view cdc_internal.reversals with (security_barrier) as
 select instance_id, start_lsn, action, undone_from, undone_to, undone, stamps -> instance_id::text as stamps
@@ -80,7 +85,14 @@ $$;
 create or replace view cdc.undos with (security_barrier) as
 select undo_id, action, applied_at, db_user::text collate "default", db_role::text collate "default", command,
        start_lsn, xid, reverses,
-       (select max(later.undo_id) from cdc_internal.undos later where later.reverses = undos.undo_id) as reversed_by
+       (select max(later.undo_id) from cdc_internal.undos later where later.reverses = undos.undo_id) as reversed_by,
+       cdc_internal.undo_summary(action, command, reverses, instances, start_lsn, transaction_count, dependent_count, counts, structure,
+                                 limits, instances <@ array(select instance_id from cdc_internal.instances)) as summary,
+       cdc_internal.is_partial_undo(limits, action, command) as is_partial,
+       (select coalesce(jsonb_agg(jsonb_build_object('table', source_table, 'inserts', inserts, 'updates', updates, 'deletes', deletes)
+                                  order by source_table), '[]')
+        from cdc_internal.undo_tables(counts, instances, start_lsn)
+        where greatest(inserts, updates, deletes) > 0) as tables
 from cdc_internal.undos
 where (select bool_and(cdc_internal.is_reader(instance_id))
        from cdc_internal.instances where instance_id = any(undos.instances));

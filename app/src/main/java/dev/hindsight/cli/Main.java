@@ -40,10 +40,15 @@ import picocli.CommandLine.UnmatchedArgumentException;
       "  hindsight log && hindsight undo --xid 2312740"
     })
 public final class Main {
+  static {
+    // No option has one of these types, and picocli would initialize them all.
+    System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
+  }
+
   private Main() {}
 
   public static void main(String[] arguments) {
-    var warmUp = new WarmUp();
+    var warmUp = WarmUp.start();
     ClassArchive.beforeCommand();
     var root = new CommandLine(new Main());
     // Unlike System.out, this stream says when its reader has gone.
@@ -52,7 +57,7 @@ public final class Main {
     var clock = Clock.system(ZoneId.systemDefault());
     var terminal = new Terminal(new BufferedWriter(out), err, System.getenv(), clock);
     wire(root, terminal, arguments);
-    warmUp.await();
+    warmUp.awaitLibraries();
     int status = root.execute(arguments);
     boolean hasWorked = status == ExitCode.OK || status == ReversingCommand.CONFLICTS;
     ClassArchive.afterCommand(hasWorked && !isAboutItself(root.getParseResult()));

@@ -1,39 +1,56 @@
 package dev.hindsight.cli;
 
+import java.net.InetAddress;
+import java.net.ProxySelector;
 import java.time.ZoneId;
 import java.util.GregorianCalendar;
+import java.util.HashSet;
+import java.util.concurrent.Semaphore;
 import org.postgresql.Driver;
 import org.slf4j.LoggerFactory;
 
 /**
- * Initializes on a second thread what every command is about to need, while picocli reads the
- * arguments on the first. Both take about as long as a small undo does in the database.
+ * Initializes on a second thread what a command is about to need, while picocli reads the arguments
+ * on the first. Each takes about as long as a small undo does in the database.
  */
 final class WarmUp {
-  private final Thread thread = new Thread(WarmUp::run, "hindsight-warm-up");
+  /** Java generates code for the first record that it compares, and reuses most for the others. */
+  private record Sample(String text, int number, long large, boolean truth) {}
 
-  WarmUp() {
+  private final Semaphore librariesReady = new Semaphore(0);
+
+  private WarmUp() {}
+
+  static WarmUp start() {
+    var warmUp = new WarmUp();
+    var thread = new Thread(warmUp::run, "hindsight-warm-up");
     thread.setDaemon(true);
     // What fails here fails again where it is needed, and is reported there.
     thread.setUncaughtExceptionHandler((failed, e) -> {});
     thread.start();
-  }
-
-  @SuppressWarnings({"ReturnValueIgnored", "CheckReturnValue"})
-  private static void run() {
-    ZoneId.systemDefault().getRules();
-    LoggerFactory.getILoggerFactory();
-    Driver.isRegistered();
-    // The driver makes one for each connection.
-    new GregorianCalendar().getFirstDayOfWeek();
+    return warmUp;
   }
 
   /** SLF4J complains about what is logged while another thread is still setting it up. */
-  void await() {
+  void awaitLibraries() {
+    librariesReady.acquireUninterruptibly();
+  }
+
+  @SuppressWarnings({"ReturnValueIgnored", "CheckReturnValue", "ModifiedButNotUsed"})
+  private void run() {
     try {
-      thread.join();
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+      ZoneId.systemDefault().getRules();
+      LoggerFactory.getILoggerFactory();
+      Driver.isRegistered();
+    } finally {
+      librariesReady.release();
     }
+    var samples = new HashSet<Sample>();
+    samples.add(new Sample("", 0, 0, false));
+    samples.add(new Sample("", 0, 0, false));
+    // The driver uses these for each connection.
+    InetAddress.getLoopbackAddress();
+    ProxySelector.getDefault();
+    new GregorianCalendar().getFirstDayOfWeek();
   }
 }

@@ -73,11 +73,11 @@ final class ConstrainedTables {
             "create table tag (id integer primary key, code integer references team (code))");
     schema.obey(
         Exclusion.unique(team, "code"),
-        new ForeignKey(person, "team", team, "id", true),
-        new ForeignKey(person, "boss", person, "id", true),
-        new ForeignKey(task, "person", person, "id", true),
-        new ForeignKey(team, "lead", person, "id", false),
-        new ForeignKey(tag, "code", team, "code", false));
+        new ForeignKey(person, "team", team, "id", true, true),
+        new ForeignKey(person, "boss", person, "id", true, true),
+        new ForeignKey(task, "person", person, "id", true, true),
+        new ForeignKey(team, "lead", person, "id", false, false),
+        new ForeignKey(tag, "code", team, "code", false, false));
     schema.run(
         swap("team", "id", "99"),
         "update team set lead = (select id from person where id = #) where id = #",

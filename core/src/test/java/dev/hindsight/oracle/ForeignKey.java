@@ -8,16 +8,18 @@ import java.util.List;
  * A foreign key. Its action on delete makes no difference to an undo, which never lets it reach a
  * row outside the plan.
  *
+ * @param actsOnDelete whether it is ON DELETE CASCADE or SET NULL
  * @param follows whether it is ON UPDATE CASCADE
  */
-record ForeignKey(Table child, String column, Table parent, String key, boolean follows)
+record ForeignKey(
+    Table child, String column, Table parent, String key, boolean actsOnDelete, boolean follows)
     implements Rule {
 
   /** Whether the key made the later change because of the earlier one. */
   boolean links(Change earlier, Change later) {
     return earlier.table() == parent
         && later.table() == child
-        && !earlier.isInsert()
+        && (earlier.isDelete() ? actsOnDelete : earlier.isUpdate() && follows)
         && !later.isInsert()
         && earlier.touches(key)
         && later.touches(column)

@@ -137,10 +137,11 @@ final class Reversal {
                 .findFirst()
                 .filter(change -> cell != null || timeline.ask.ignored().contains(column))
                 .orElse(changes.get(changes.size() - 1));
+        // The last change of a row that left with its partition can be its insert.
         values.put(
             column.id,
             isKnown(column, source)
-                ? source.valueBefore(column.id)
+                ? source.images().get(0).get(column.id)
                 : timeline.ask.supplied().getOrDefault(column, column.earlierValue()));
       }
     }

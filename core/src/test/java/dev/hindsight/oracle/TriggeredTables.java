@@ -79,7 +79,8 @@ final class TriggeredTables {
             "create table %s (id integer primary key, %s integer not null references %2$s on delete cascade, amount integer not null, note varchar(10))"
                 .formatted(partName, wholeName));
     schema.obey(
-        new ForeignKey(part, wholeName, whole, "id", false), new TriggerRules.Total(whole, part));
+        new ForeignKey(part, wholeName, whole, "id", true, false),
+        new TriggerRules.Total(whole, part));
     schema.run(
         "update %s set amount = amount + # where id <= #".formatted(part),
         "insert into %s (id) values (@);; insert into %s (id, %1$s, amount) values (# + 2, @, #)"

@@ -449,9 +449,7 @@ public final class Hindsight implements AutoCloseable {
   public String applyOnce(Supplier<Request> request, String hash, Receipt receipt) {
     return with(
         session ->
-            receipt
-                .find(session)
-                .orElseGet(() -> applyOnce(session, request.get(), hash, receipt)));
+            receipt.unlessIssued(session, () -> applyOnce(session, request.get(), hash, receipt)));
   }
 
   /** The newest undos, rewinds and redos that the role may know of, newest first. */

@@ -25,8 +25,16 @@ final class Journal {
         "time", entry.time(),
         "who", entry.who(),
         "lsn", entry.lsn(),
+        "summary", entry.summary(),
+        "is_partial", entry.isPartial(),
+        "tables", entry.tables().stream().map(Journal::counts).toList(),
         "command", entry.command(),
         "reverses", entry.reverses() == 0 ? null : entry.reverses(),
-        "reversed_by", entry.reversedBy() == 0 ? null : entry.reversedBy());
+        "reversed_by", entry.reversedBy() == 0 ? null : entry.reversedBy(),
+        "is_reversed_in_part", entry.isReversedInPart());
+  }
+
+  private static Object counts(AppliedUndo.Table table) {
+    return Plans.counts(table.name(), table.inserts(), table.updates(), table.deletes());
   }
 }

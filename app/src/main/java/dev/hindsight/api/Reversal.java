@@ -11,9 +11,12 @@ import java.util.stream.Stream;
 
 /** Previews and applies an undo, a rewind or a redo. */
 enum Reversal {
-  UNDO("lsns xids from to tables schemas where with_children actor columns only when"),
-  REWIND("to before_xid tables schemas where with_children"),
+  UNDO("lsns", "xids", "from", "to", "actor", "columns", "only", "when"),
+  REWIND("to", "before_xid"),
   REDO("undo_id");
+
+  private static final List<String> SHARED_NAMES =
+      List.of("tables", "schemas", "where", "with_children", "on_conflict", "ignore", "set", "set_default");
 
   /**
    * A plan's hash, and what tells this preview from others. The hash alone would not do as a
@@ -21,10 +24,11 @@ enum Reversal {
    */
   private static final Pattern PLAN = Pattern.compile("(\\p{XDigit}{12})-[\\p{XDigit}-]{36}");
 
-  private final String ownNames;
+  @SuppressWarnings("ImmutableEnumChecker") // The list is.
+  private final List<String> ownNames;
 
-  Reversal(String ownNames) {
-    this.ownNames = ownNames;
+  Reversal(String... ownNames) {
+    this.ownNames = List.of(ownNames);
   }
 
   String path() {
@@ -32,7 +36,7 @@ enum Reversal {
   }
 
   List<String> names() {
-    return Stream.of((ownNames + " on_conflict ignore set set_default").split(" ", -1)).toList();
+    return Stream.concat(ownNames.stream(), SHARED_NAMES.stream()).toList();
   }
 
   String preview(Call call) {

@@ -306,7 +306,6 @@ components:
               properties:
                 old: {$ref: "#/components/schemas/Filters"}
                 new: {$ref: "#/components/schemas/Filters"}
-        - $ref: "#/components/schemas/Scope"
         - $ref: "#/components/schemas/Options"
     Rewind:
       description: Give "to" or "before_xid", and "tables" or "schemas".
@@ -315,7 +314,6 @@ components:
           properties:
             to: {$ref: "#/components/schemas/Moment", description: A commit at that moment stays.}
             before_xid: {$ref: "#/components/schemas/Id"}
-        - $ref: "#/components/schemas/Scope"
         - $ref: "#/components/schemas/Options"
     Redo:
       allOf:
@@ -324,16 +322,13 @@ components:
           properties:
             undo_id: {$ref: "#/components/schemas/Id"}
         - $ref: "#/components/schemas/Options"
-    Scope:
+    Options:
       type: object
       properties:
         tables: {$ref: "#/components/schemas/Names"}
         schemas: {$ref: "#/components/schemas/Names", description: Each names all of its captured tables.}
         where: {$ref: "#/components/schemas/Filters", description: Only rows that met these before or after a change.}
         with_children: {type: boolean, default: false, description: Also the rows that refer or referred to those.}
-    Options:
-      type: object
-      properties:
         on_conflict: {type: string, enum: [abort, skip, overwrite, cascade], default: abort}
         ignore: {$ref: "#/components/schemas/Names", description: Tables and columns that are neither compared nor written.}
         set:
@@ -461,16 +456,20 @@ components:
           type: array
           items:
             type: object
-            required: [undo_id, action, time, who, lsn, command, reverses, reversed_by]
+            required: [undo_id, action, time, who, lsn, summary, is_partial, tables, command, reverses, reversed_by, is_reversed_in_part]
             properties:
               undo_id: {type: integer, format: int64}
               action: {type: string, enum: [undo, rewind, redo]}
               time: {$ref: "#/components/schemas/Time"}
               who: {type: string}
               lsn: {$ref: "#/components/schemas/Text", description: Null until capture has reached it.}
+              summary: {type: string, description: What it did in words.}
+              is_partial: {type: [boolean, "null"], description: Whether it left changes of its transactions standing. Null if that is not known.}
+              tables: {type: array, items: {$ref: "#/components/schemas/TableCounts"}}
               command: {type: string, description: The same request in the words of the command line.}
               reverses: {type: [integer, "null"], format: int64}
               reversed_by: {type: [integer, "null"], format: int64}
+              is_reversed_in_part: {type: boolean, description: Whether that entry was partial.}
         next: {$ref: "#/components/schemas/Next"}
         warnings: {$ref: "#/components/schemas/Texts"}
 

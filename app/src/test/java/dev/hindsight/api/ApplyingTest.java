@@ -74,6 +74,7 @@ class ApplyingTest {
     var journal = api.all("/journal");
     assertThat(each(journal, "/action")).containsExactly("undo", "redo", "undo");
     assertThat(each(journal, "/reversed_by")).containsExactly(null, null, "2");
+    assertThat(each(journal, "/tables/0/updates")).containsOnly("2");
     assertThat(each(journal, "/who")).containsOnly(api.role());
   }
 
@@ -98,6 +99,10 @@ class ApplyingTest {
     var conflict = api.post("/undo/apply", undo).refused(409, "HS401", "Nothing was changed");
     assertThat(each(conflict.at("/preview/conflicts"), "/row")).containsExactly("id=1");
     assertThat(db.rows(PRICES)).containsExactly("50", "91", "8");
+    var ways = conflict.at("/preview/advice");
+    var skip = ways.get(each(ways, "/request/on_conflict").indexOf("skip"));
+    api.apply("undo", "%s", skip.get("request"));
+    assertThat(db.rows(PRICES)).containsExactly("50", "90", "7");
   }
 
   @Test
@@ -130,6 +135,43 @@ class ApplyingTest {
         "{'tables': ['item'], 'before_xid': %s, 'where': [{'column': 'id', 'op': 'lt', 'value': 2}]}",
         xid);
     assertThat(db.rows("select name from item order by id")).containsExactly("", "name 2", "retyped", "");
+  }
+
+  @Test
+  @Tag("slow")
+  void oneTenantIsRewoundWithItsChildrenAndRedoneInPart(TestDatabase db) {
+    var site =
+        new Site(
+            db,
+            Site.ITEM,
+            ITEMS,
+            "create table part (id integer primary key, item integer references item, size integer)",
+            "insert into part values (10, 1, 1), (20, 2, 1)",
+            "grant all on item, part to public");
+    db.execute("call sys.sp_cdc_enable_table('public', 'part')");
+    var api = new Program(site.url(), db.createRole(""));
+    var start = site.commit("update part set size = 2");
+    site.commit("update part set size = 0; update item set price = 0");
+    var sizes = "select size from part order by id";
+
+    var done =
+        api.apply(
+            "rewind",
+            "{'to': '%s', 'tables': ['item'], 'with_children': true, 'where': [{'column': 'name', 'value': 'lamp'}]}",
+            start);
+    assertThat(db.rows(PRICES)).containsExactly("5", "0");
+    assertThat(db.rows(sizes)).containsExactly("2", "0");
+
+    api.apply("redo", "{'undo_id': %s, 'tables': ['part']}", done.get("undo_id"));
+    assertThat(db.rows(PRICES)).containsExactly("5", "0");
+    assertThat(db.rows(sizes)).containsExactly("0", "0");
+
+    api.apply(
+        "rewind",
+        "{'to': '%s', 'schemas': ['public'], 'where': [{'column': 'id', 'op': 'gt', 'value': 1}]}",
+        start);
+    assertThat(db.rows(PRICES)).containsExactly("5", "90");
+    assertThat(db.rows(sizes)).containsExactly("2", "2");
   }
 
   @Test

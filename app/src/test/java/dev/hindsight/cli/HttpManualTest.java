@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,6 +23,7 @@ class HttpManualTest {
       Pattern.compile("(?m)^\\$ (?<command>.*\n(?: .*\n)*)(?<shown>(?:[^$].*\n)*)");
 
   @Test
+  @Tag("slow")
   void theExamplesPrintWhatThePageShows(TestDatabase db, @TempDir Path folder)
       throws IOException, InterruptedException {
     Programs.find("curl");

@@ -1,6 +1,8 @@
 package dev.hindsight.undo;
 
+import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -13,8 +15,23 @@ import java.util.function.Supplier;
  *     quote no row
  */
 public record Receipt(String key, Function<Outcome, String> answer) {
+  /**
+   * The earlier answer, or else the attempt's. One that fails may have done so only because a
+   * repetition overtook it, and dropped what it names.
+   */
+  public String unlessIssued(Session session, Supplier<String> attempt) {
+    try {
+      return find(session).orElseGet(attempt);
+    } catch (HindsightException e) {
+      if (SqlState.isTransient(e.sqlState())) {
+        throw e;
+      }
+      return find(session).orElseThrow(() -> e);
+    }
+  }
+
   /** The answer, if it has been applied. This waits while another session is applying it. */
-  public Optional<String> find(Session session) {
+  private Optional<String> find(Session session) {
     return session.text("select cdc_internal.await_receipt(?)", key);
   }
 

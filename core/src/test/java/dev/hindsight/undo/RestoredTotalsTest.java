@@ -98,6 +98,31 @@ class RestoredTotalsTest {
   }
 
   @Tag("slow")
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "(id integer primary key, cart integer references cart on delete set null, amount integer)",
+        "(id integer generated always as identity, cart integer references cart on delete cascade, amount integer)",
+        "(id integer primary key, cart integer references cart on delete cascade, amount integer) partition by hash (id);"
+            + " create table line_0 partition of line for values with (modulus 1, remainder 0)"
+      })
+  void soItIsWithOtherKindsOfChildren(String definition, TestDatabase db) {
+    captureAll(
+        db,
+        "create table cart (id integer primary key, total integer, note text)",
+        "create table line " + definition,
+        "insert into cart values (1, 2), (2, 0)",
+        "insert into line overriding system value values (1, 1, 2), (2, 2, 0)",
+        trigger("add_up", "after insert or update or delete on line", STEPWISE));
+    var mistake = commit(db, "update cart set note = 'bad'");
+    db.execute("delete from cart");
+
+    assertFails(db, overwriting(mistake), "HS401", "id=1", TIED);
+    apply(db, overwriting(mistake).where("id = 2"));
+    assertThat(db.rows(TOTALS)).containsExactly("2|0");
+  }
+
+  @Tag("slow")
   @Test
   void aTimeThatChildrenSetIsNoTotal(TestDatabase db) {
     captureCarts(db, TOUCH);

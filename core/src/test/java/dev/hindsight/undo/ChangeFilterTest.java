@@ -179,6 +179,8 @@ class ChangeFilterTest {
     assertFails(db, phone.columns("fone"), "22023", "fone", "names no column");
     assertFails(db, phone.ignoring("public.customer"), "22023", "both undo and ignore");
     assertFails(db, Request.of(selection, "note").columns("phone"), "22023", "none of the named");
+    assertThat(preview(db, Request.of(selection).inSchemas("public").columns("note.id")).isEmpty())
+        .isTrue();
     assertThatThrownBy(() -> phone.only(DELETE)).hasMessageContaining("some columns of deletes");
     assertThatThrownBy(() -> phone.when(" ;")).hasMessageContaining("is empty");
     assertThatThrownBy(() -> phone.selecting(new Selection.Redo(null)))

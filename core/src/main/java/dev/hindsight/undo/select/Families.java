@@ -107,7 +107,7 @@ final class Families {
       // A line break ends any comment.
       return workspace.exists("select from %s where (%s\n) limit 0".formatted(table.name(), where));
     } catch (HindsightException e) {
-      throw Picks.blameCondition(table.name(), e);
+      throw RowCondition.blame(table.name(), e);
     }
   }
 
@@ -185,7 +185,7 @@ final class Families {
         descent.addUnchangedRoots(table, condition);
       }
     } catch (HindsightException e) {
-      throw where == null ? e : Picks.blameCondition(table.name(), e);
+      throw where == null ? e : RowCondition.blame(table.name(), e);
     }
   }
 

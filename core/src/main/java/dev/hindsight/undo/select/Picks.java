@@ -1,7 +1,5 @@
 package dev.hindsight.undo.select;
 
-import dev.hindsight.database.HindsightException;
-import dev.hindsight.database.Remedy;
 import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.schema.ForeignKey;
 import dev.hindsight.undo.schema.KeyExpression;
@@ -19,8 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Loads the tables that a request reaches, and marks the changes in them that are to be undone. */
 public final class Picks {
-  private static final int CROSSED_SHOWN = 5;
-
   /** From this depth on, a cascade is followed through indexes. */
   private static final int DEEP = 3;
 
@@ -125,98 +121,8 @@ public final class Picks {
 
   /** Picks the selected changes of the rows that meet the condition. */
   Loaded filter(Loaded rows, String where) {
-    return new Loaded(rows.table(), rows.changes(), rows.chains(), false, match(rows, where));
-  }
-
-  private Crossings match(Loaded table, String where) {
-    var changes = table.changes();
-    var columns = changes.source.columns(LiveColumn::isReliable);
-    var selected = commits.selects("lsn");
-    Workspace.Table matches;
-    try {
-      // A line break ends any comment.
-      matches =
-          workspace.createAnalyzed(
-              Template.of(
-                      """
-                      select id, sum(side) as sides
-                      from (select "__$id" as id, 1 as side from {before} where ({condition}
-                            )
-                            union all
-                            select "__$id", 2 from {after} where ({condition}
-                            )) matches
-                      group by id
-                      """)
-                  .with(
-                      "before", changes.images(columns, LiveColumn::before, "had and " + selected))
-                  .with("condition", where)
-                  .with("after", changes.images(columns, LiveColumn::after, "has and " + selected))
-                  .fill());
-    } catch (HindsightException e) {
-      throw blameCondition(changes.source.name(), e);
-    }
-    var chained = table.chains().join(changes);
-    changes.edit(
-        Template.of(
-                """
-                update {changes} set pick = 0
-                where {isSelected} and id in (select id from {chained} chained where chain in (select chain from {chained} matched join {matches} using (id)))
-                """)
-            .with("changes", changes.table)
-            .with("isSelected", selected)
-            .with("chained", chained)
-            .with("matches", matches)
-            .fill());
-    var unmatched =
-        table.chains().table() == null
-            ? null
-            : workspace.create(
-                Template.of(
-                        """
-                        select chain from {changes} changes join {chains} using (id)
-                        where pick is not null and not {isDependent} and {isCompared} and not exists (select from {matches} where id = changes.id)
-                        """)
-                    .with("changes", changes.table)
-                    .with("chains", table.chains().table())
-                    .with("isDependent", commits.depends("lsn"))
-                    .with("isCompared", changes.touches(changes.compared()))
-                    .with("matches", matches)
-                    .fill());
-    return workspace
-        .session
-        .listPlain(
-            Template.of(
-                    """
-                    with crossed as (select * from {chained} changes join {matches} using (id) where had and has and sides < 3)
-                    select count(distinct chain) filter (where sides = 2), count(distinct chain) filter (where sides = 1),
-                           array(select distinct on (chain) {label} from crossed order by chain limit {shown}) as labels
-                    from crossed
-                    """)
-                .with("chained", chained)
-                .with("matches", matches)
-                .with("label", changes.label())
-                .with("shown", CROSSED_SHOWN)
-                .fill(),
-            row ->
-                new Crossings(
-                    row.getLong(1), row.getLong(2), Sql.strings(row, "labels"), unmatched))
-        .get(0);
-  }
-
-  /** Words a statement's failure as the condition's, if it can be that. */
-  static HindsightException blameCondition(String table, HindsightException failure) {
-    if (!failure.sqlState().matches("42...|22...")) {
-      return failure;
-    }
-    boolean lacksName = failure.sqlState().matches("42703|42P01");
-    return new HindsightException(
-        failure.sqlState(),
-        "cannot test the condition on %s: %s".formatted(table, failure.problem()),
-        lacksName
-            ? "It can use the captured columns that have had no break since. Name only the tables that it fits, and if need be take their children along."
-            : "Correct the condition.",
-        lacksName ? Remedy.TAKE_CHILDREN : Remedy.CORRECT_FILTER,
-        failure);
+    var crossings = new RowCondition(workspace, commits, where).pick(rows);
+    return new Loaded(rows.table(), rows.changes(), rows.chains(), false, crossings);
   }
 
   /** A row that the undo removes brings no children back, so its changes get no depth. */

@@ -73,9 +73,9 @@ public final class Scope {
           "cannot both undo and ignore column " + typed,
           "Leave one of the two out.");
     }
-    if (request.namesTables()
-        && !request.breadth().takesChildren()
-        && named().stream()
+    if (!request.breadth().takesChildren()
+        && all.stream()
+            .filter(tables::include)
             .noneMatch(
                 table -> parts.stream().anyMatch(part -> part.table().equals(table.name())))) {
       throw new HindsightException(

@@ -38,6 +38,12 @@ public record LiveColumn(
     @Nullable Fill fill,
     @Nullable SavedValues saved) {
 
+  /** Quicker than the record's own, as in {@link LiveTable#hashCode}. */
+  @Override
+  public int hashCode() {
+    return name.hashCode();
+  }
+
   static LiveColumn read(ResultSet row, Mask mask) throws SQLException {
     var knownAfter = row.getBytes("known_after");
     return new LiveColumn(

@@ -31,8 +31,9 @@ language plpgsql stable set search_path = pg_catalog, pg_temp set jit = off as $
 begin
   return query
     select instance_id, root.oid, cdc_internal.storage_id(root.relfilenode, root.reltoastrelid),
-           (select member.xmin from pg_publication_rel member
-            where prrelid = root.oid and prpubid = (select oid from pg_publication where pubname = 'hindsight')),
+           -- The index on the publication would list all its tables for each of them.
+           (select writer from (select xmin as writer, prpubid from pg_publication_rel where prrelid = root.oid offset 0) member
+            where prpubid = (select oid from pg_publication where pubname = 'hindsight')),
            array(select attnum || ' ' || xmin from pg_attribute where attrelid = root.oid and attnum > 0 order by attnum)
              || array(select cdc_internal.traits_of(attrelid, attnum) from pg_attribute
                       where attrelid = root.oid and atthasmissing and root.reltoastrelid = 0 order by attnum),
@@ -43,7 +44,7 @@ begin
     cross join lateral (select * from pg_class where oid = source offset 0) root;
 
   -- The rest is about partitions and the users' own types, which most tables are without.
-  if target is not null and not exists (
+  if not exists (
     select from cdc_internal.heads_of(target)
     where cardinality(cdc_internal.tree(source)) > 1 or (select max(source_type::oid) from unnest(fields)) >= 16384
        or exists (select from pg_enum where enumtypid = any(watched)))

@@ -67,6 +67,27 @@ class RestoredTotalsTest {
     assertThat(db.rows(TOTALS)).containsExactly("1|5", "2|30");
   }
 
+  @Test
+  void aTotalDoesNotCountAChildThatHasLeftSince(TestDatabase db) {
+    captureCarts(db, STEPWISE);
+    var mistake = commit(db, "update line set amount = 5 where id = 1");
+    db.execute("update line set cart = 2 where id = 1");
+    apply(db, overwriting(mistake));
+    assertThat(db.rows(TOTALS)).containsExactly("1|0", "2|32");
+  }
+
+  @Tag("slow")
+  @ParameterizedTest
+  @ValueSource(strings = {STEPWISE, AFRESH})
+  void norOneThatHasItsOldAmountAgain(String body, TestDatabase db) {
+    captureCarts(db, body);
+    var mistake =
+        commit(db, "update line set note = 'bad' where id = 1", "update line set amount = 5 where id = 1");
+    db.execute("update line set cart = 2, amount = 2, note = null where id = 1");
+    apply(db, overwriting(mistake));
+    assertThat(db.rows(TOTALS)).containsExactly("1|0", "2|32");
+  }
+
   @Tag("slow")
   @ParameterizedTest
   @ValueSource(strings = {STEPWISE, AFRESH})

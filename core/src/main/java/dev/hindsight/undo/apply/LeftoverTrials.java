@@ -78,8 +78,13 @@ final class LeftoverTrials {
 
   private void tryUpTo(PlannedTables plan, PlannedRows planned, long last) {
     var reversals = reversals(planned, draft.leftovers().table(planned), tried(planned) + 1, last);
-    for (boolean isLeftOut : List.of(true, false)) {
-      var isOfKind = "is_left_out = " + isLeftOut;
+    var turns =
+        planned.workspace.session.listPlain(
+            "select distinct is_left_out, turn from %s order by 1 desc, 2".formatted(reversals.table),
+            row -> Map.entry(row.getBoolean(1), row.getLong(2)));
+    for (var turn : turns) {
+      boolean isLeftOut = turn.getKey();
+      var isOfKind = "is_left_out = %s and turn = %s".formatted(isLeftOut, turn.getValue());
       Bisection.search(
           planned.workspace.session.listPlain(
               "select id from %s where %s order by 1".formatted(reversals.table, isOfKind),
@@ -97,7 +102,8 @@ final class LeftoverTrials {
   /**
    * For each leftover, a write that should make a trigger change what it keeps. An update sets its
    * cells to other values than they have now. An insert or a delete removes the row if it is there,
-   * and adds it if not.
+   * and adds it if not. A statement writes a row only once, so each set of its cells has a {@code
+   * turn}.
    */
   private static PlannedRows reversals(
       PlannedRows planned, Workspace.Table pile, long first, long last) {
@@ -111,7 +117,7 @@ final class LeftoverTrials {
         planned.draft(
             Template.of(
                     """
-                    select * from (
+                    select *, dense_rank() over (partition by planned, is_left_out order by changed) as turn from (
                       select distinct on (number) number as id, p.id as planned, is_left_out, p.lsn,
                              live.ctid is null or p.had and p.has as had, live.ctid is not null as has,
                              case when live.ctid is not null and p.had and p.has then p.changed else {allCells} end as changed, {images}
@@ -181,9 +187,41 @@ final class LeftoverTrials {
                       planned, new LiveJoins(planned).moved(others), reversals.source, isLeftOut);
                 }
               }
+              plan.all().stream()
+                  .filter(planned -> !planned.source.equals(reversals.source))
+                  .filter(planned -> observer.byTriggers(planned.source.oid()).updates() > 0)
+                  .filter(findings::overwritesUnkept)
+                  .forEach(planned -> lookBeyondPlan(plan, planned, reversals, rows));
               return true;
             })
         .isPresent();
+  }
+
+  /**
+   * Finds the kept columns by the rows that triggers have just written, be they planned or not. If
+   * a line has moved to another order since, only that order shows that the total is kept.
+   */
+  private void lookBeyondPlan(
+      PlannedTables plan, PlannedRows planned, PlannedRows reversals, String rows) {
+    var workspace = planned.workspace;
+    var source = planned.source;
+    var table =
+        new SideEffects.Table(source.oid(), source.name(), source.from(), true, List.of(), true);
+    workspace
+        .rehearse(
+            REFUSED,
+            () -> {
+              var cells = new WatchedCells(workspace, List.of(table));
+              var observer = new ObservingWriter(workspace, plan, findings.routes);
+              observer.write(
+                  WriteBatch.of(reversals).stream().map(batch -> batch.reversed(rows)).toList(),
+                  "true");
+              observer.runDeferred();
+              cells.keep(true);
+              return cells.columns(table);
+            })
+        .ifPresent(names -> 
+            findings.noteKept(planned, planned.compared().stream().filter(column -> names.contains(column.name())).toList()));
   }
 
   /** For each table with changes that stay and could not be tried, a query for them. */

@@ -3,11 +3,9 @@ package dev.hindsight.undo.apply;
 import static java.util.stream.Collectors.toSet;
 
 import dev.hindsight.undo.apply.ObservingWriter.Effect;
-import dev.hindsight.undo.plan.PlannedRows;
 import dev.hindsight.undo.plan.PlannedTables;
 import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.schema.LiveTable;
-import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
 import java.util.ArrayList;
@@ -131,26 +129,10 @@ record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Ste
       observer.write(
           step.batches().stream()
               .filter(batch -> batch.action() == action)
-              .map(batch -> isReversed ? new WriteBatch(reversed(batch), action.opposite()) : batch)
+              .map(batch -> isReversed ? batch.reversed("true") : batch)
               .toList(),
           "true");
     }
-  }
-
-  private static PlannedRows reversed(WriteBatch batch) {
-    var planned = batch.planned();
-    var reversed =
-        planned.draft(
-            "select id, lsn, has as had, had as has, changed, %s from %s where %s"
-                .formatted(
-                    Sql.list(
-                        planned.source.columns(),
-                        column ->
-                            "%s as %s, %2$s as %1$s".formatted(column.before(), column.after())),
-                    planned.table,
-                    batch.action().rows));
-    reversed.places = planned.places;
-    return reversed;
   }
 
   /**

@@ -99,18 +99,42 @@ final class TriggerFindings {
     return "a trigger may tie it to a change to %s that stays".formatted(writer.name());
   }
 
+  /** Whether the plan writes over later changes to columns that are not known to be kept. */
+  boolean overwritesUnkept(PlannedRows planned) {
+    var columns = new ArrayList<>(Mask.among(planned.compared(), draft.clashes().get(planned)));
+    columns.removeAll(keptIn(planned));
+    return !columns.isEmpty()
+        && planned.workspace.exists(
+            "select from %s where %s and %s and %s"
+                .formatted(
+                    planned.table,
+                    Action.UPDATE.rows,
+                    planned.touches(columns),
+                    draft.conflicts().includes()));
+  }
+
+  /** Takes columns that other rows' triggers have changed. Keys and references are never kept. */
+  void noteKept(PlannedRows planned, List<LiveColumn> changed) {
+    var isLinked = new HashSet<String>();
+    planned.source.outgoing().forEach(each -> isLinked.addAll(each.child().terms().columns()));
+    hasNewKept |=
+        kept.computeIfAbsent(planned, unused -> new LinkedHashSet<>())
+            .addAll(
+                changed.stream()
+                    .filter(column -> column.keyPlace() == 0 && !isLinked.contains(column.name()))
+                    .toList());
+  }
+
   /** Takes rows of the plan, with the {@code cells} that other rows' triggers have changed. */
   void noteKept(PlannedRows planned, Workspace.Table moved) {
     var source = planned.source;
-    var isLinked = new HashSet<String>();
-    source.outgoing().forEach(reference -> isLinked.addAll(reference.child().terms().columns()));
-    var columns =
+    noteKept(
+        planned,
         Mask.among(
-            source.columns(column -> column.keyPlace() == 0 && !isLinked.contains(column.name())),
+            source.columns(),
             session
                 .text("select bit_or(cells)::text from %s where is_present".formatted(moved))
-                .orElse(null));
-    hasNewKept |= kept.computeIfAbsent(planned, unused -> new LinkedHashSet<>()).addAll(columns);
+                .orElse(null)));
 
     // What children do to a parent that comes back is for RestoredTotals to judge.
     if (routes.writersOf(source).stream()

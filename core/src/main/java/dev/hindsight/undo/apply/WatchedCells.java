@@ -63,6 +63,16 @@ final class WatchedCells {
     rows.keySet().removeIf(table -> tables.contains(table.oid()));
   }
 
+  /** The names of the columns in which cells of the table are left. */
+  List<String> columns(SideEffects.Table table) {
+    var left = rows.get(table);
+    return left == null
+        ? List.of()
+        : workspace.session.listPlain(
+            "select distinct pg_catalog.jsonb_object_keys(cells) from " + left,
+            row -> row.getString(1));
+  }
+
   Set<SideEffects.Table> tables() {
     return rows.keySet();
   }

@@ -2,6 +2,7 @@ package dev.hindsight.undo.apply;
 
 import dev.hindsight.undo.plan.PlannedRows;
 import dev.hindsight.undo.schema.Action;
+import dev.hindsight.undo.workspace.Sql;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -9,6 +10,23 @@ import java.util.stream.Stream;
 record WriteBatch(PlannedRows planned, Action action) {
   static List<WriteBatch> of(PlannedRows planned) {
     return Stream.of(Action.values()).map(action -> new WriteBatch(planned, action)).toList();
+  }
+
+  /** The write that takes back this one's, for those of the rows. */
+  WriteBatch reversed(String rows) {
+    var reversed =
+        planned.draft(
+            "select id, lsn, has as had, had as has, changed, %s from %s where %s and %s"
+                .formatted(
+                    Sql.list(
+                        planned.source.columns(),
+                        column ->
+                            "%s as %s, %2$s as %1$s".formatted(column.before(), column.after())),
+                    planned.table,
+                    action.rows,
+                    rows));
+    reversed.places = planned.places;
+    return new WriteBatch(reversed, action.opposite());
   }
 
   long size() {

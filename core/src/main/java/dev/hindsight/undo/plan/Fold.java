@@ -45,8 +45,8 @@ final class Fold {
         changes,
         Template.of(
                 """
-                select distinct on (chain) chain as id, lsn, had, has, changed, {images} from {marked}
-                where is_mine and chain in (select chain from {marked} where not is_mine and disturbed <> {noCells})
+                select distinct on (chain, changed) chain as id, lsn, had, has, changed, {images} from {marked}
+                where is_mine and chain in (select chain from {marked} where not is_mine and changed <> {noCells} and earlier <> {noCells})
                 """)
             .with("images", changes.imageColumns())
             .with("marked", marked)

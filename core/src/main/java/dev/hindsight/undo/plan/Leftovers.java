@@ -13,7 +13,7 @@ import java.util.Objects;
 
 /**
  * Selected changes that the plan does not simply take back, in tables with triggers: those that are
- * left out, and those whose rows get overwritten.
+ * left out, and under overwrite those whose rows others have changed since.
  *
  * <p>Say a transaction added two lines to an order, and a trigger raised its total. If only one
  * line is undone, the total's old value is no longer right. Only running the triggers shows what
@@ -64,7 +64,7 @@ public final class Leftovers {
         true);
   }
 
-  /** Keeps a query's changes, whose rows others have changed since, if those get overwritten. */
+  /** Keeps a query's changes, whose rows others have changed since, if the plan overwrites. */
   void keepDisturbed(RowImages images, String query) {
     if (overwrites) {
       add(images, query, false);

@@ -101,7 +101,7 @@ final class Incoming {
       if (body.length <= LARGEST_BODY) {
         return body;
       }
-      long unused = stream.skip(MOST_SKIPPED);
+      var unused = stream.skip(MOST_SKIPPED);
     } catch (IOException e) {
       throw Problem.invalid("the body broke off", "Send the request again.");
     }

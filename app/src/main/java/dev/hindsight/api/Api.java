@@ -107,8 +107,7 @@ public final class Api implements AutoCloseable {
 
   private static void refuseAddress(Context request) {
     throw Problem.missing(
-        "the API has nothing at " + request.path(),
-        ROOT + DESCRIPTION + " lists what it has.");
+        "the API has nothing at " + request.path(), ROOT + DESCRIPTION + " lists what it has.");
   }
 
   /** Closes the connections of roles that have not called for a while. */

@@ -36,7 +36,8 @@ final class ApiWording implements Wording {
   }
 
   private static String inFilters(String field) {
-    return " in \"%s\": name a column of each table, and give a value of its type.".formatted(field);
+    return " in \"%s\": name a column of each table, and give a value of its type."
+        .formatted(field);
   }
 
   private static String byOperator(String command) {

@@ -7,7 +7,9 @@ import dev.hindsight.catalog.Table;
 import dev.hindsight.history.Moment;
 import org.jspecify.annotations.Nullable;
 
-/** All that an operation has to work with: what was asked, and the rights of the role that asked. */
+/**
+ * All that an operation has to work with: what was asked, and the rights of the role that asked.
+ */
 final class Call extends RoleSession {
   final Login login;
   final Fields fields;

@@ -102,7 +102,9 @@ record Fields(String prefix, Map<String, @Nullable Object> values) {
     int place = choices.indexOf(typed.toLowerCase(Locale.ROOT));
     if (place < 0) {
       throw fault(
-          name, "cannot be '%s'".formatted(typed), "Use one of " + String.join(", ", choices) + ".");
+          name,
+          "cannot be '%s'".formatted(typed),
+          "Use one of " + String.join(", ", choices) + ".");
     }
     return kind.getEnumConstants()[place];
   }

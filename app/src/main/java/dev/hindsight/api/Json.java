@@ -72,7 +72,9 @@ final class Json {
       throw malformed(
           subject,
           // What follows these words is about the parser's settings.
-          e.getOriginalMessage().replaceFirst("(?s)( \\((start marker|for |not recognized)|: enable |, from `).*", "")
+          e.getOriginalMessage()
+                  .replaceFirst(
+                      "(?s)( \\((start marker|for |not recognized)|: enable |, from `).*", "")
               + (place == null || place.getLineNr() < 1
                   ? ""
                   : ", at line %s, column %s".formatted(place.getLineNr(), place.getColumnNr())));

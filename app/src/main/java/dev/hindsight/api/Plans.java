@@ -21,7 +21,8 @@ final class Plans {
    * @param asked the body that asked for it
    * @param apply the body that applies it, or null if it cannot be
    */
-  static Object describe(Plan plan, Fields asked, Collection<String> warnings, @Nullable Object apply) {
+  static Object describe(
+      Plan plan, Fields asked, Collection<String> warnings, @Nullable Object apply) {
     return Json.object(
         "is_blocked", plan.isBlocked(),
         "is_empty", plan.isEmpty(),
@@ -90,10 +91,14 @@ final class Plans {
       other = other.with("ignore", all.toList());
     }
     return Json.object(
-        "effect", advice.effect(),
-        "is_tried", advice.certainty() == Advice.Certainty.PREVIEWED,
-        "request", advice.certainty() == Advice.Certainty.NEEDS_APPLY ? null : other.values(),
-        "command", advice.command());
+        "effect",
+        advice.effect(),
+        "is_tried",
+        advice.certainty() == Advice.Certainty.PREVIEWED,
+        "request",
+        advice.certainty() == Advice.Certainty.NEEDS_APPLY ? null : other.values(),
+        "command",
+        advice.command());
   }
 
   private static Object sample(Plan.Row row) {

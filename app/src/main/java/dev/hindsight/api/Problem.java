@@ -75,7 +75,8 @@ final class Problem extends HindsightException {
   private static HttpStatus statusOf(String state) {
     return switch (state) {
       case SqlState.INSUFFICIENT_PRIVILEGE -> HttpStatus.FORBIDDEN;
-      case NO_SUCH_TABLE, SqlState.UNDEFINED_TABLE, SqlState.TABLE_NOT_CAPTURED -> HttpStatus.NOT_FOUND;
+      case NO_SUCH_TABLE, SqlState.UNDEFINED_TABLE, SqlState.TABLE_NOT_CAPTURED ->
+          HttpStatus.NOT_FOUND;
       case SqlState.CONFLICT, SqlState.PLAN_CHANGED -> HttpStatus.CONFLICT;
       case Login.TOO_MANY -> HttpStatus.TOO_MANY_REQUESTS;
       case SqlState.DATABASE_NOT_ENABLED -> HttpStatus.SERVICE_UNAVAILABLE;

@@ -64,7 +64,10 @@ final class Requests {
   }
 
   private Request plain(Selection selection) {
-    var request = Request.of(selection, names("tables")).inSchemas(names("schemas")).ignoring(names("ignore"));
+    var request =
+        Request.of(selection, names("tables"))
+            .inSchemas(names("schemas"))
+            .ignoring(names("ignore"));
     if (fields.flag("with_children")) {
       request = request.withChildren();
     }
@@ -140,7 +143,8 @@ final class Requests {
     }
     for (var column : fields.texts("set_default")) {
       if (request.supplied().containsKey(column)) {
-        throw fields.fault("set_default", "gives %s a second value".formatted(column), "Give it one.");
+        throw fields.fault(
+            "set_default", "gives %s a second value".formatted(column), "Give it one.");
       }
       request = request.supplying(column, "default");
     }

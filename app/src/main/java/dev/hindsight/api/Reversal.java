@@ -16,7 +16,15 @@ enum Reversal {
   REDO("undo_id");
 
   private static final List<String> SHARED_NAMES =
-      List.of("tables", "schemas", "where", "with_children", "on_conflict", "ignore", "set", "set_default");
+      List.of(
+          "tables",
+          "schemas",
+          "where",
+          "with_children",
+          "on_conflict",
+          "ignore",
+          "set",
+          "set_default");
 
   /**
    * A plan's hash, and what tells this preview from others. The hash alone would not do as a
@@ -65,7 +73,8 @@ enum Reversal {
       throw call.fields.fault(
           "plan",
           given.isEmpty() ? "is missing" : "is not one that a preview of the API gave",
-          "POST to %s%s/preview, and send the \"apply\" of its answer.".formatted(Api.ROOT, path()));
+          "POST to %s%s/preview, and send the \"apply\" of its answer."
+              .formatted(Api.ROOT, path()));
     }
     try {
       return call.hindsight.applyOnce(

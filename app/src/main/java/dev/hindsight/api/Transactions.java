@@ -124,7 +124,10 @@ final class Transactions {
               limit,
               2,
               (size, longest) -> Diff.of(session, instance, lsn, filters, start, size, longest),
-              diff -> diff.rows().stream().flatMap(Transactions::images).flatMap(image -> image.values().stream()));
+              diff ->
+                  diff.rows().stream()
+                      .flatMap(Transactions::images)
+                      .flatMap(image -> image.values().stream()));
         });
   }
 
@@ -142,7 +145,8 @@ final class Transactions {
         "kind", before == null ? "insert" : after == null ? "delete" : "update",
         "old", before == null ? null : Json.row(names, before.values()),
         "new", after == null ? null : Json.row(names, after.values()),
-        "changed", IntStream.range(0, names.size()).filter(row::isChanged).mapToObj(names::get).toList(),
+        "changed",
+            IntStream.range(0, names.size()).filter(row::isChanged).mapToObj(names::get).toList(),
         "is_forgotten", images(row).anyMatch(Diff.Image::isForgotten));
   }
 }

@@ -119,7 +119,8 @@ class ApplyingTest {
     db.execute("update item set name = 'newer' where id = 1");
     var bug = site.commit("update item set name = '', price = price + 5");
     db.execute("update item set name = 'retyped' where id = 3", "delete from item where id = 4");
-    var selection = "'from': '%s', 'columns': ['NAME'], 'when': {'new': [{'column': 'name', 'value': ''}]}";
+    var selection =
+        "'from': '%s', 'columns': ['NAME'], 'when': {'new': [{'column': 'name', 'value': ''}]}";
 
     var blocked = api.preview("undo", "{" + selection + "}", start);
     assertThat(each(blocked.get("transactions"), "/lsn")).containsExactly(bug);
@@ -134,7 +135,8 @@ class ApplyingTest {
         "rewind",
         "{'tables': ['item'], 'before_xid': %s, 'where': [{'column': 'id', 'op': 'lt', 'value': 2}]}",
         xid);
-    assertThat(db.rows("select name from item order by id")).containsExactly("", "name 2", "retyped", "");
+    assertThat(db.rows("select name from item order by id"))
+        .containsExactly("", "name 2", "retyped", "");
   }
 
   @Test
@@ -177,7 +179,11 @@ class ApplyingTest {
   @Test
   @Tag("slow")
   void valuesAreSuppliedAsValuesAndAnUndoneDropIsAnsweredAgain(TestDatabase db) {
-    var site = new Site(db, Site.ITEM, "create table note (id integer primary key, a numeric not null, b text, c text default 'usual')");
+    var site =
+        new Site(
+            db,
+            Site.ITEM,
+            "create table note (id integer primary key, a numeric not null, b text, c text default 'usual')");
     db.execute(
         "insert into note values (1, 1, 'b', 'c')",
         "call sys.sp_cdc_enable_table('public', 'note', captured_column_list => 'id')");

@@ -63,11 +63,23 @@ class ReadingTest {
     assertThat(history.get(1).get("cells"))
         .hasToString(json("[{'column':'name','old':'lamp','new':'desk'}]"));
 
-    var gone = api.all("/history/search", "table", "item", "where", json("[{'column': 'name', 'op': 'CONTAINS', 'value': 'LAM'}]"));
+    var gone =
+        api.all(
+            "/history/search",
+            "table",
+            "item",
+            "where",
+            json("[{'column': 'name', 'op': 'CONTAINS', 'value': 'LAM'}]"));
     assertThat(each(gone, "/key/id")).containsExactly(ID);
     assertThat(each(gone, "/exists")).containsExactly("false");
     assertThat(gone.get(0).get("changes")).containsExactlyElementsOf(history);
-    assertThat(api.all("/history/search", "table", "item", "where", json("[{'column': 'id', 'op': 'not_null'}]")))
+    assertThat(
+            api.all(
+                "/history/search",
+                "table",
+                "item",
+                "where",
+                json("[{'column': 'id', 'op': 'not_null'}]")))
         .hasSize(3);
 
     assertThat(api.all("/as-of", "table", "item", "at", filled).get(2)).hasToString(lamp);
@@ -77,8 +89,7 @@ class ReadingTest {
     assertThat(pastRows(api, filled, "name", "\"' or true --\"")).isEmpty();
   }
 
-  private static Iterable<JsonNode> pastRows(
-      Program api, String at, String column, String value) {
+  private static Iterable<JsonNode> pastRows(Program api, String at, String column, String value) {
     var where = json("[{'column': '%s', 'op': 'eq', 'value': %s}]", column, value);
     return api.all("/as-of", "table", "item", "at", at, "where", where);
   }
@@ -88,11 +99,27 @@ class ReadingTest {
   void aRowThatWasFoundLeadsOnToItsOlderChanges(TestDatabase db) {
     var site = new Site(db, Site.ITEM);
     var api = new Program(site.url(), db.createRole("superuser"));
-    site.commit("insert into item values (1, 'lamp', 0);" + "update item set price = price + 1;".repeat(11));
+    site.commit(
+        "insert into item values (1, 'lamp', 0);"
+            + "update item set price = price + 1;".repeat(11));
 
-    var row = api.all("/history/search", "table", "item", "where", json("[{'column': 'price', 'value': 0}]")).get(0);
+    var row =
+        api.all(
+                "/history/search",
+                "table",
+                "item",
+                "where",
+                json("[{'column': 'price', 'value': 0}]"))
+            .get(0);
     var older =
-        api.get("/history", "table", "item", "key", row.get("key").toString(), "cursor", row.get("older").asString());
+        api.get(
+            "/history",
+            "table",
+            "item",
+            "key",
+            row.get("key").toString(),
+            "cursor",
+            row.get("older").asString());
 
     assertThat(each(row.get("changes"), "/cells/0/new")).hasSize(10).startsWith("11").endsWith("2");
     assertThat(each(older.ok().get("items"), "/kind")).containsExactly("update", "insert");
@@ -104,7 +131,8 @@ class ReadingTest {
     var site = new Site(db, Site.ITEM);
     var api = new Program(site.url(), db.createRole("superuser"));
     var lsn =
-        site.commit("insert into item select n, repeat('x', 5000 * n) from generate_series(1, 130) n");
+        site.commit(
+            "insert into item select n, repeat('x', 5000 * n) from generate_series(1, 130) n");
 
     var page = api.get("/transactions/" + lsn + "/changes", "limit", "1000").ok();
     assertThat(page.get("next").isNull()).isFalse();

@@ -59,9 +59,12 @@ class RightsTest {
       assertDenied(api.get("/transactions", "table", table));
       assertDenied(api.get("/transactions/" + all + "/changes", "table", table));
       assertDenied(api.get("/history", "table", table, "key", json("{'id': 1}")));
-      assertDenied(api.get("/history/search", "table", table, "where", json("[{'column': 'id', 'value': 1}]")));
+      assertDenied(
+          api.get(
+              "/history/search", "table", table, "where", json("[{'column': 'id', 'value': 1}]")));
       assertDenied(api.get("/as-of", "table", table, "at", all));
-      assertDenied(api.post("/undo/preview", json("{'lsns': ['%s'], 'tables': ['%s']}", all, table)));
+      assertDenied(
+          api.post("/undo/preview", json("{'lsns': ['%s'], 'tables': ['%s']}", all, table)));
     }
     api.post("/undo/preview", json("{'lsns': ['%s']}", all)).refused(422, "HS402", "may not read");
     api.post("/undo/apply", adminsApply).refused(422, "HS402", "may not read");

@@ -15,7 +15,8 @@ import java.time.ZoneOffset;
 
 /** A console, and the jobs, on a test's database. They end with the test. */
 public final class Site implements AutoCloseable {
-  public static final String ITEM = "create table item (id integer primary key, name text, price integer)";
+  public static final String ITEM =
+      "create table item (id integer primary key, name text, price integer)";
 
   /** How far the console's clock is ahead. */
   public volatile Duration skipped = Duration.ZERO;

@@ -57,6 +57,8 @@ class EnableCommandTest {
     assertThat(Run.ok(db, "status").out())
         .contains("cdc.public_a_ct", "Excluded tables: tmp_*", "public.c is not captured")
         .doesNotContain("tmp_b");
+    assertThat(Run.ok(db, "status", "--format", "json").out().replace(" ", ""))
+        .contains("\"excluded_tables\":[\"tmp_*\"]", "\"source_table\":\"public.c\"");
     assertThat(Run.of(db.url(), "doctor").out()).contains("public.c is not captured");
     assertThat(Run.ok(db, "enable", "--schema", "public", "--exclude-tables", "").out())
         .contains("Already capturing public.a", "Capturing public.tmp_b");

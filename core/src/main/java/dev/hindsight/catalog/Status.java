@@ -63,10 +63,18 @@ public record Status(
       order by 1, 2
       """;
 
-  /** A query for those instances, each with the figures; one row if there are none. */
+  /** A query for those instances, each with the figures and the rules; one row if there are none. */
   @Internal
   public static final String EVERYTHING =
-      "select * from (%s) job left join (%s) tables on true order by source_table, capture_instance"
+      """
+      select *,
+             (select coalesce(pg_catalog.json_agg(rule order by source_schema), '[]') from cdc.schema_rules rule) as schema_rules,
+             (select coalesce(pg_catalog.json_agg(setback order by source_table), '[]') from cdc.uncaptured_tables setback)
+               as uncaptured_tables
+      from (%s) job
+      left join (%s) tables on true
+      order by source_table, capture_instance
+      """
           .formatted(QUERY, TABLES);
 
   /** Empty if the database is not enabled. */

@@ -119,7 +119,7 @@ class ReplacedTablesTest {
 
     assertThat(refusal.problem()).contains(cause);
     var advice = requireNonNull(refusal.hint());
-    assertThat(db.rows(advice.substring(advice.indexOf("select "))))
+    assertThat(db.rows(advice.substring(advice.indexOf("select "), advice.indexOf(';'))))
         .containsExactly("1|bolt", "2|nut");
   }
 
@@ -154,6 +154,7 @@ class ReplacedTablesTest {
   }
 
   @Test
+  @Tag("slow")
   void aScratchTableStaysDroppedHoweverItWasFilledAndWhoeverHadItsName(TestDatabase db) {
     prepare(db, RULE, ITEM, ROWS);
     var before = contents(db);

@@ -14,6 +14,7 @@ import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.schema.SavedValues;
 import dev.hindsight.undo.select.Commits;
+import dev.hindsight.undo.select.NamedTables;
 import dev.hindsight.undo.select.Scope;
 import dev.hindsight.undo.workspace.Sql;
 import java.util.ArrayList;
@@ -29,6 +30,8 @@ import org.jspecify.annotations.Nullable;
  * was added later is another, and reads the old one as its past.
  */
 final class ReplacedTables implements Restructuring {
+  private static final String LEAVE_OUT = "To undo the rest, leave the table out.";
+
   private final Session session;
   private final List<Generation> generations;
   private final Request request;
@@ -57,16 +60,16 @@ final class ReplacedTables implements Restructuring {
 
   @Override
   public void prepare() {
-    var named = Instance.of(session, request.tables());
+    var named = NamedTables.of(session, request);
     for (var dropped : generations) {
       var table = tableOf(dropped);
       if (dropped.isDropSelected()
-          && (named.isEmpty() || named.contains(table.instance()))
+          && named.include(table)
           && !Scope.ignores(request, table)
           && of(table.instance()).stream()
               .anyMatch(later -> later.id() >= dropped.id() && !later.hasEmptySuccessor())) {
         throw refusal(
-            dropped, "that came with rows which history does not have", "Leave the table out.");
+            dropped, "that came with rows which history does not have", LEAVE_OUT);
       }
     }
   }
@@ -91,7 +94,7 @@ final class ReplacedTables implements Restructuring {
     if (!table.isKeyless()
         && !key.collect(toSet())
             .equals(table.identity().stream().map(table.mask()::ordinal).collect(toSet()))) {
-      throw refusal(dropped, "that has another key", "Leave the table out.");
+      throw refusal(dropped, "that has another key", LEAVE_OUT);
     }
   }
 
@@ -110,7 +113,7 @@ final class ReplacedTables implements Restructuring {
         throw refusal(
             dropped,
             "that has no column " + old.quoted(),
-            "Add that column, or leave it out to do without its values.");
+            "To have them put back, add that column, or leave it out.");
       }
       return table;
     }
@@ -123,7 +126,7 @@ final class ReplacedTables implements Restructuring {
       throw refusal(
           dropped,
           "its column %s %s".formatted(target.quoted(), obstacle.get()),
-          "Leave the table out.");
+          LEAVE_OUT);
     }
     return heir == null
         ? table
@@ -160,7 +163,7 @@ final class ReplacedTables implements Restructuring {
         && (!old.isWhole()
             || target.isBroken()
             || (earlier != null && earlier.bit() != heir.bit()))) {
-      return Optional.of("has been added or rewritten more than once since the first selected transaction");
+      return Optional.of("has no unbroken history since the first selected transaction");
     }
     boolean fits =
         heir == null
@@ -178,8 +181,8 @@ final class ReplacedTables implements Restructuring {
     return Sql.refusal(
         "cannot put the rows of the dropped table %s into the new one: %s"
             .formatted(dropped.name(), cause),
-        "Nothing was changed. %s To copy the rows by hand, this query gives them: %s"
-            .formatted(step, dropped.rowsQuery(session, tableOf(dropped))),
+        "Nothing was changed. To copy them by hand, take them from: %s %s"
+            .formatted(dropped.rowsQuery(session, tableOf(dropped)), step),
         Remedy.IGNORE_TABLE);
   }
 

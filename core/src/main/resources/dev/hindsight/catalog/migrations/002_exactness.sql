@@ -519,3 +519,7 @@ alter table cdc_internal.undos
   add structure text[],
   -- The ways in which it left changes of those transactions standing.
   add limits text[];
+
+-- The database whose slot the epoch was captured through. A copy made with TEMPLATE has the same home, and no slot.
+alter table cdc_internal.epochs add database oid;
+update cdc_internal.epochs set database = (select oid from pg_database where datname = current_database()) where is_open;

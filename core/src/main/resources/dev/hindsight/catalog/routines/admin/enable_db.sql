@@ -1,8 +1,9 @@
 create or replace function cdc_internal.open_epoch(start_position pg_lsn) returns void
 language sql security definer set search_path = pg_catalog, pg_temp as $$
   update cdc_internal.epochs set is_open = false where is_open;
-  insert into cdc_internal.epochs (epoch, position, last_commit_time, home)
-  select coalesce(max(epoch), 0) + 1, start_position, (array_agg(last_commit_time order by epoch desc))[1], cdc_internal.home()
+  insert into cdc_internal.epochs (epoch, position, last_commit_time, home, database)
+  select coalesce(max(epoch), 0) + 1, start_position, (array_agg(last_commit_time order by epoch desc))[1], cdc_internal.home(),
+         (select oid from pg_database where datname = current_database())
   from cdc_internal.epochs;
 $$;
 

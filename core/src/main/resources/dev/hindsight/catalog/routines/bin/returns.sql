@@ -66,7 +66,9 @@ begin
     elsif cdc_internal.prerequisite_exists('table', definition.name) then
       perform cdc_internal.fail(
         'HS402', format('cannot bring back %s: its name is taken', definition.name),
-        'Nothing was changed. Rename or drop what has that name now. Or, if it is an empty table that can take the rows, enable it.');
+        'Nothing was changed. Rename or drop what has that name now.' || case
+          when definition.is_source and (select relkind = 'r' and pg_relation_size(oid) = 0 from pg_class where oid = to_regclass(definition.name))
+          then ' Or enable that table while it is empty, and the undo puts the rows into it.' else '' end);
     end if;
   end loop;
   perform set_config('hindsight.is_returning', 'on', true);

@@ -40,10 +40,11 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where exists (select instance_id from cdc_internal.instances except select instance_id from cdc_internal.shapes)
 $$;
 
--- Whether this is a restored copy in which capture has not been resumed. One of only the schema has
--- no rows at all, which is also what a snapshot from before the installation sees.
+-- Whether this is a copy, restored or made from a template, in which capture has not been resumed.
+-- One of only the schema has no rows at all, which is also what a snapshot from before the installation sees.
 create or replace function cdc_internal.is_idle_copy() returns boolean
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select exists (select from cdc_internal.progress where home <> cdc_internal.home())
+  select exists (select from cdc_internal.epochs, pg_database
+                 where is_open and datname = current_database() and (home <> cdc_internal.home() or database <> pg_database.oid))
       or not exists (select from cdc_internal.installation) and not cdc_internal.has_old_snapshot()
 $$;

@@ -274,8 +274,7 @@ begin
   loop
     if caveat.is_dropped then
       if is_for_person then
-        raise notice '%', caveat.caveat
-          using hint = 'This function has the columns that the table has now.', constraint = 'remedy:read_as_of';
+        raise notice '%', caveat.caveat using hint = 'This function has the columns that the table has now.';
       end if;
     elsif caveat.is_left_out then
       unknowns := unknowns || jsonb_build_object(caveat.ordinal, caveat.caveat);

@@ -23,8 +23,12 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
          coalesce('operator(' || citext.typnamespace::regnamespace || '.=)', '=')
   from cdc_internal.visible_instances
   cross join unnest(fields) field
-  cross join cdc_internal.strip_domains(field.source_type, field.source_typmod) bare
-  left join pg_type citext on citext.oid = bare.base and typname = 'citext'
+  -- Nothing watches a type that the table no longer uses. It may be gone, or have lost labels that history has.
+  left join pg_type own on own.oid = field.source_type and (source is not null and field.attnum is not null or own.typtype = 'b' and own.typelem = 0)
+  cross join cdc_internal.strip_domains(
+    coalesce(own.oid, field.stored_type::regtype),
+    case when own.oid is not null or field.source_type::oid = field.stored_type::regtype then field.source_typmod else -1 end) bare
+  left join pg_type citext on citext.oid = bare.base and citext.typname = 'citext'
   left join pg_attribute now on attrelid = source and now.attnum = field.attnum
   left join pg_collation on pg_collation.oid = attcollation
   where instance_id = target and not field.is_superseded

@@ -3,6 +3,8 @@ package dev.hindsight.undo.plan;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.undo.schema.CapturedTable;
+import dev.hindsight.undo.schema.LiveColumn;
+import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.select.HistorySince;
 import dev.hindsight.undo.select.Picks;
 import dev.hindsight.undo.workspace.Sql;
@@ -94,9 +96,7 @@ final class Lookahead {
     Rounds(Draft draft) {
       this.draft = draft;
       steps = workspace.create("select ''::bytea as lsn, 0 as instance where false");
-      draft.tables().stream()
-          .filter(table -> table.changes().source.erasures().isEmpty())
-          .forEach(this::read);
+      draft.tables().stream().filter(table -> isPlain(table.changes().source)).forEach(this::read);
       noteOtherTables();
       workspace.session.script("create index on %s (lsn); analyze %1$s".formatted(steps));
     }
@@ -187,6 +187,11 @@ final class Lookahead {
           .anyMatch(
               table -> table.name().equals(other.name()) || other.ancestors().contains(table.oid()));
     }
+  }
+
+  /** Forgotten rows and {@link TwinsSinceDrop} have conflicts that only a plan sees. */
+  private static boolean isPlain(LiveTable source) {
+    return source.erasures().isEmpty() && source.columns(LiveColumn::regainsValues).isEmpty();
   }
 
   private static String isAmong(Collection<Lsn> lsns) {

@@ -1,7 +1,6 @@
 package dev.hindsight.undo.select;
 
 import dev.hindsight.undo.schema.CapturedTable;
-import java.util.List;
 
 /**
  * All of a table's changes since the selection began, whichever rows they were to.
@@ -13,9 +12,7 @@ public record HistorySince(CapturedTable table, LoadedChanges changes, RowChains
   public static HistorySince load(Picks.Loaded table, Commits commits) {
     var known = table.changes();
     var workspace = known.workspace;
-    var now = commits.now();
-    var range = new CommitRange(commits.range().pinned(), commits.first(), now, List.of(), null);
-    var all = new Commits(range, null, null, now, now);
+    var all = commits.untilNow();
     var loader = new Loader(workspace, known.source, known.ignored, all);
     var picked = table.isWhole() ? commits.contains("lsn") : commits.depends("lsn");
     var changes = workspace.asCaptured(() -> loader.load(picked));

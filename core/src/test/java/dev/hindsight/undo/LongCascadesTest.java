@@ -43,7 +43,7 @@ class LongCascadesTest {
         "insert into post values (# + 1, #)",
         "delete from post where id = -#",
         "update account set place = place - 1 where id = #",
-        "insert into post values (# + 1, case when # % 2 = 0 then # end); update account set balance = # where id = # / 2"
+        "insert into post values (# + 1, case when # % 2 = 0 then # end); update account set balance = -# where id = # / 2"
       })
   void itTakesOnlyAFewPlans(String link, TestDatabase db) {
     captureAll(db, TABLES);

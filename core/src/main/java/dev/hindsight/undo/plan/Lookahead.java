@@ -1,7 +1,6 @@
 package dev.hindsight.undo.plan;
 
 import dev.hindsight.catalog.Lsn;
-import dev.hindsight.database.SqlState;
 import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.LiveTable;
@@ -31,8 +30,8 @@ final class Lookahead {
   /** Reading this many rows of history takes about as long as a small plan. */
   private static final long ROWS_PER_PLAN = 10_000;
 
-  /** What can go wrong with rows that no plan would have read. */
-  private static final Pattern TOLERATED = Pattern.compile("(22|53|P0)...|" + SqlState.BREAK);
+  /** What can go wrong with rows and tables that a plan might never read. */
+  private static final Pattern TOLERATED = Pattern.compile("(22|53|P0|HS)...|42501");
 
   private final Workspace workspace;
   private final Set<Lsn> dependents;

@@ -170,6 +170,7 @@ final class ConstraintLinks {
   }
 
   private void insert(String query) {
-    workspace.session.script("insert into %s select distinct * from (%s) found".formatted(links, query));
+    workspace.session.script(
+        "insert into %s select distinct * from (%s) found".formatted(links, query));
   }
 }

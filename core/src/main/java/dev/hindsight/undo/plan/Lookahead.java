@@ -57,7 +57,8 @@ final class Lookahead {
     if (awaitsConstraints || isWorthReading(draft)) {
       plans = 0;
       awaitsConstraints = false;
-      workspace.rehearse(TOLERATED, () -> new Rounds(draft).run(causes, isChecked))
+      workspace
+          .rehearse(TOLERATED, () -> new Rounds(draft).run(causes, isChecked))
           .ifPresent(isSettled -> awaitsConstraints = isSettled && !isChecked);
     }
   }
@@ -77,7 +78,8 @@ final class Lookahead {
                         table.table().instance().changeTable(),
                         commits.upTo("\"__$start_lsn\"", commits.now())));
     long most = plans * ROWS_PER_PLAN;
-    return workspace.session.number("select count(*) from (%s limit %s) few".formatted(changes, most))
+    return workspace.session.number(
+            "select count(*) from (%s limit %s) few".formatted(changes, most))
         < most;
   }
 
@@ -184,7 +186,8 @@ final class Lookahead {
       return tables.stream()
           .map(HistorySince::table)
           .anyMatch(
-              table -> table.name().equals(other.name()) || other.ancestors().contains(table.oid()));
+              table ->
+                  table.name().equals(other.name()) || other.ancestors().contains(table.oid()));
     }
   }
 

@@ -117,9 +117,12 @@ final class Lookahead {
           return false;
         }
         var found = new HashSet<Lsn>();
-        instances.stream()
-            .filter(rowLinks::containsKey)
-            .forEach(instance -> found.addAll(rowLinks.get(instance).takeIn(isNew)));
+        for (int instance : instances) {
+          var links = rowLinks.get(instance);
+          if (links != null) {
+            found.addAll(links.takeIn(isNew));
+          }
+        }
         found.removeIf(dependents::contains);
         if (found.isEmpty() && isChecked) {
           if (constraintLinks == null) {

@@ -106,6 +106,18 @@ class DropHooksTest {
   }
 
   @Test
+  void aTemporaryNamesakeLaterInThePathDoesNotHideADrop(TestDatabase db) {
+    captureItem(db, ITEM, "insert into item values (1, 'a')");
+    db.execute(
+        "create temporary table item (name text)",
+        "set search_path = public, pg_temp",
+        "drop table item",
+        "drop table item");
+
+    assertThat(changes(db, "id, name")).containsExactly("1|1|a");
+  }
+
+  @Test
   void aDroppedPartitionsRowsAreDeletesOfItsParent(TestDatabase db) {
     captureItem(
         db,

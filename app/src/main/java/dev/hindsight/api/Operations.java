@@ -22,7 +22,7 @@ final class Operations {
           list("/history", Rows::history, "table", "capture_instance", "key"),
           list("/history/search", Rows::search, "table", "capture_instance", "where"),
           list("/as-of", Rows::asOf, "table", "capture_instance", "at", "where"),
-          list("/journal", Journal::list),
+          list("/journal", JournalEntries::list),
           preview(Reversal.UNDO),
           apply(Reversal.UNDO),
           preview(Reversal.REWIND),

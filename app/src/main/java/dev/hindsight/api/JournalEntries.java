@@ -5,8 +5,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Lists the undos, rewinds and redos that were applied. */
-final class Journal {
-  private Journal() {}
+final class JournalEntries {
+  private JournalEntries() {}
 
   static Map<String, @Nullable Object> list(Call call) {
     var paging = Paging.of(call.fields, "journal");
@@ -14,7 +14,7 @@ final class Journal {
     call.hindsight.tryToCatchUp(call.session, null);
     return paging.answer(
         AppliedUndo.before(call.session, before, paging.limit() + 1),
-        Journal::describe,
+        JournalEntries::describe,
         entry -> Long.toString(entry.id()));
   }
 
@@ -27,7 +27,7 @@ final class Journal {
         "lsn", entry.lsn(),
         "summary", entry.summary(),
         "is_partial", entry.isPartial(),
-        "tables", entry.tables().stream().map(Journal::counts).toList(),
+        "tables", entry.tables().stream().map(JournalEntries::counts).toList(),
         "command", entry.command(),
         "reverses", entry.reverses() == 0 ? null : entry.reverses(),
         "reversed_by", entry.reversedBy() == 0 ? null : entry.reversedBy(),

@@ -172,7 +172,7 @@ final class Lookahead {
     private void noteOtherTables() {
       var listed =
           workspace.createAnalyzed(
-              "select start_lsn as lsn, instance from cdc_internal.changed_instances where %s and start_lsn in (select lsn from %s)"
+              "select start_lsn as lsn, instance from cdc.transactions, jsonb_object_keys(changes) instance where %s and start_lsn in (select lsn from %s)"
                   .formatted(draft.commits().upTo("start_lsn", draft.commits().now()), steps));
       for (var name :
           workspace.session.listPlain(

@@ -23,7 +23,7 @@ public record ListedTables(Session session, Workspace.Table table) {
     return new ListedTables(
         workspace.session,
         workspace.createAnalyzed(
-            "select start_lsn as lsn, instance from cdc_internal.changed_instances where "
+            "select start_lsn as lsn, instance from cdc.transactions, jsonb_object_keys(changes) instance where "
                 + commits.contains("start_lsn")));
   }
 

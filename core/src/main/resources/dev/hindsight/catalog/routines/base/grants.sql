@@ -48,7 +48,6 @@ grant usage on schema cdc_history to pg_database_owner, hindsight_service;
 grant select on
   cdc_internal.installation, cdc_internal.progress, cdc_internal.slot, cdc_internal.visible_instances,
   cdc_internal.standstill, cdc_internal.commits, cdc_internal.events, cdc_internal.lineage_of_log,
-  cdc_internal.changed_instances,
   cdc_internal.visible_activity, cdc_internal.recent_activity, cdc_internal.activity_mark, cdc_internal.reversals,
   cdc_internal.jumps, cdc_internal.undated, cdc_internal.lapses, cdc_internal.bounded_breaks
 to public;

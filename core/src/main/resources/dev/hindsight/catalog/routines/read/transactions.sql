@@ -29,15 +29,6 @@ cross join lateral (
 where visible.row_count is not null
 order by start_lsn desc;
 
--- The instances that cdc.transactions shows for each transaction, without the cost of their counts.
-create or replace view cdc_internal.changed_instances with (security_barrier) as
-with readable as materialized (
-  select jsonb_object_agg(instance_id, name) as names from cdc_internal.instances where cdc_internal.is_reader(instance_id)
-)
-select start_lsn, names ->> counts[place]::text as instance
-from cdc_internal.transactions, generate_series(1, cardinality(counts), 4) place, readable
-where names ? counts[place]::text;
-
 -- The migrations, breaks, undos and erasures that the caller may read, in order, with who ran them.
 create or replace view cdc_internal.events with (security_barrier) as
 select start_lsn, row_number() over (order by start_lsn, is_break, id) as place, name as capture_instance,

@@ -122,7 +122,23 @@ public final class Undo {
             receipt.issue(session, () -> apply(request, hash, workspace, range, isContested)));
   }
 
+  /** If there turns out to be nothing to do, whatever was done to prepare is given up. */
   private Outcome apply(
+      Request request,
+      @Nullable String hash,
+      Workspace workspace,
+      CommitRange range,
+      boolean isContested) {
+    var outcome = new ArrayList<Outcome>();
+    workspace.tentatively(
+        () -> {
+          outcome.add(write(request, hash, workspace, range, isContested));
+          return outcome.get(0).undoId() != null;
+        });
+    return outcome.get(0);
+  }
+
+  private Outcome write(
       Request request,
       @Nullable String hash,
       Workspace workspace,

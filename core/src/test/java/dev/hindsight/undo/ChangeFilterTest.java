@@ -171,6 +171,21 @@ class ChangeFilterTest {
   }
 
   @Test
+  void anUndoWithNothingToDoLeavesTheTriggersEnabled(TestDatabase db) {
+    captureAll(
+        db,
+        "create table item (id integer primary key, fax text)",
+        "create trigger spare before update on item for each row execute function suppress_redundant_updates_trigger()",
+        "insert into item values (1, null)");
+    var drop = Request.of(commit(db, "alter table item drop fax"));
+    db.execute("alter table item add fax text");
+
+    assertThat(apply(db, drop).undoId()).isNull();
+    assertThat(apply(db, drop.columns("fax").when("old.id = 2")).undoId()).isNull();
+    assertThat(db.value("select tgenabled from pg_trigger where tgname = 'spare'")).isEqualTo("O");
+  }
+
+  @Test
   void whatHasNoMeaningIsRefused(TestDatabase db) {
     captureCustomers(db);
     var selection = commit(db, "update customer set phone = ''");

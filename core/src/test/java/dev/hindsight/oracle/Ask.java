@@ -27,7 +27,8 @@ record Ask(
     Set<Column> ignored,
     Map<Column, String> supplied,
     OnConflict mode,
-    ChangeChoice choice) {
+    ChangeChoice choice,
+    Request.Breadth breadth) {
 
   /** One for all changes of its rows. */
   Ask(
@@ -50,7 +51,8 @@ record Ask(
         ignored,
         supplied,
         mode,
-        ChangeChoice.ALL);
+        ChangeChoice.ALL,
+        Request.Breadth.NONE);
   }
 
   /** A condition that holds on any table. */
@@ -58,12 +60,18 @@ record Ask(
 
   Ask in(OnConflict other) {
     return new Ask(
-        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, other, choice);
+        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, other, choice, breadth);
   }
 
   Ask choosing(ChangeChoice other) {
     return new Ask(
-        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, mode, other);
+        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, mode, other, breadth);
+  }
+
+  /** All tables are in one schema, so to the model naming that is naming none. */
+  Ask reaching(List<Table> named, Condition condition, Request.Breadth other) {
+    return new Ask(
+        kind, selection, commits, named, condition, ignoredTables, ignored, supplied, mode, choice, other);
   }
 
   /** Whether it is for this table, by name or by naming none. */
@@ -75,7 +83,11 @@ record Ask(
     var request =
         Request.of(selection, tables.stream().map(table -> table.name).toArray(String[]::new))
             .onConflict(mode)
-            .filtering(choice.filter(schema));
+            .filtering(choice.filter(schema))
+            .inSchemas(breadth.schemas().toArray(String[]::new));
+    if (breadth.takesChildren()) {
+      request = request.withChildren();
+    }
     if (where != null) {
       request = request.where(where.sql());
     }

@@ -16,6 +16,7 @@ enum Feature {
   TABLES,
   WHERE,
   CHANGE_FILTER,
+  CHILDREN,
   IGNORE,
   SET,
   SKIP,

@@ -64,14 +64,18 @@ final class Timeline {
                     commits.contains(each.commit()) && !ask.ignoredTables().contains(each.table()))
             .toList();
     var followers = new HashSet<Change>();
-    candidates.stream().filter(this::isNamed).forEach(change -> picked.add(change.row()));
+    var kin = ask.breadth().takesChildren() ? new Kin(history, changes, ask) : null;
+    candidates.stream()
+        .filter(kin == null ? this::isNamed : kin::includes)
+        .forEach(change -> picked.add(change.row()));
     for (int size = -1; size != selected.size(); ) {
       size = selected.size();
       for (var change : candidates) {
         if (whole.contains(change.commit())) {
           selected.add(change.index());
         } else if (followers.contains(change)
-            || (picked.contains(change.row()) && ask.choice().passes(change))) {
+            || ((kin == null ? picked.contains(change.row()) : kin.includes(change))
+                && passes(change))) {
           selected.add(change.index());
           if (!followers.contains(change)) {
             partial.add(change.index());
@@ -80,6 +84,13 @@ final class Timeline {
         }
       }
     }
+  }
+
+  /** The condition on changes is for the named tables, and not for their children. */
+  private boolean passes(Change change) {
+    return ask.names(change.table())
+        ? ask.choice().passes(change)
+        : ask.choice().passesButForCondition(change);
   }
 
   private boolean isNamed(Change change) {

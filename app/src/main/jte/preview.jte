@@ -37,7 +37,7 @@
           @for(var table : plan.tables())
             <div>${table.name()} @template.part.counts(table.inserts(), table.updates(), table.deletes(), new String[] {"to insert", "to update", "to delete"})</div>
           @endfor
-          @if(!plan.overreach().isEmpty())<p><b>${Words.count(plan.overreach().stream().mapToLong(o -> o.inserts() + o.updates() + o.deletes()).sum(), "row")} beyond the tables and filters that you chose.</b></p>@endif
+          @if(!plan.overreach().isEmpty())<p><b>${Words.count(plan.overreachCount(), "row")} beyond the tables and filters that you chose.</b></p>@endif
           <p class="dim">As ${frame.role()}, in one transaction, and only if the plan is still <code>${plan.hash()}</code>. You can take it back.</p>
           <label class="check"><input type="checkbox" required> I have checked the preview</label>
           <button class="danger">${plan.rowCount() == 0 ? verb : verb + " " + Words.count(plan.rowCount(), "row")}</button>

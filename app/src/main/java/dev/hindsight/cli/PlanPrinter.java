@@ -99,7 +99,7 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
     }
     terminal.say(
         "The cascade also %s %s beyond the tables and conditions that you gave:"
-            .formatted(verb, count(plan.overreach().stream().mapToLong(o -> o.inserts() + o.updates() + o.deletes()).sum(), "row")));
+            .formatted(verb, count(plan.overreachCount(), "row")));
     for (var each : plan.overreach()) {
       terminal.say(
           shorten(
@@ -110,7 +110,7 @@ record PlanPrinter(Terminal terminal, Format format, OnConflict mode) {
                           List.of(each.inserts(), each.updates(), each.deletes()),
                           actions),
                       String.join("; ", each.rows()),
-                      each.inserts() + each.updates() + each.deletes() > each.rows().size() ? "; ..." : "")));
+                      each.rowCount() > each.rows().size() ? "; ..." : "")));
     }
     terminal.say("");
   }

@@ -96,7 +96,7 @@ public final class Adviser {
   }
 
   private static String reach(Plan trial) {
-    long rows = trial.overreach().stream().mapToLong(o -> o.inserts() + o.updates() + o.deletes()).sum();
+    long rows = trial.overreachCount();
     return rows == 0
         ? ""
         : String.format(

@@ -46,7 +46,11 @@ public record Plan(
    * @param rows the first few
    */
   public record Overreach(
-      String table, long inserts, long updates, long deletes, List<String> rows) {}
+      String table, long inserts, long updates, long deletes, List<String> rows) {
+    public long rowCount() {
+      return inserts + updates + deletes;
+    }
+  }
 
   /** A committed transaction, in words, and whether it is an undo or a rewind. */
   public record Transaction(
@@ -128,6 +132,11 @@ public record Plan(
   /** Whether there is nothing to do, to rows or to structure. */
   public boolean isEmpty() {
     return rowCount() == 0 && structure.isEmpty();
+  }
+
+  /** How many of its rows are {@link #overreach}. */
+  public long overreachCount() {
+    return overreach.stream().mapToLong(Overreach::rowCount).sum();
   }
 
   public long rowCount() {

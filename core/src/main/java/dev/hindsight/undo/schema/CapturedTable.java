@@ -128,7 +128,8 @@ public record CapturedTable(
               throw new HindsightException(
                   SqlState.RANGE_TOO_LOW,
                   "the history of %s starts later, at %s".formatted(name(), time),
-                  "Changes before that were not captured or have been cleaned up. Select only later ones.");
+                  "Changes before that were not captured or have been cleaned up. Select only later ones, or leave the table out.",
+                  Remedy.IGNORE_TABLE);
             });
   }
 

@@ -254,12 +254,10 @@ final class Descent {
             .filter(step -> step.link().key().equals(link.key()))
             .filter(step -> step.link().child().equals(link.child()))
             .toList();
-    return """
-        select life from (select life, %s as belongs from (%s) child) versions
-        group by life having bool_or(belongs) and not bool_and(belongs)
-        """
-        .formatted(
-            refers(same.get(0), Sql.union(same, step -> "table " + step.held())),
-            lasting(same.get(0).referrers()));
+    return Template.of(
+            "select life from ({versions}) child where {belongs} intersect select life from ({versions}) child where not {belongs}")
+        .with("versions", lasting(same.get(0).referrers()))
+        .with("belongs", refers(same.get(0), Sql.union(same, step -> "table " + step.held())))
+        .fill();
   }
 }

@@ -115,7 +115,7 @@ public final class Scope {
     }
     if (all.stream().noneMatch(table -> table.wasCapturedAt(commits.first()))) {
       all.stream()
-          .filter(table -> table.isReadable() && !table.isWhole())
+          .filter(table -> table.isReadable() && !table.isWhole() && !isIgnored(table))
           .min(
               Comparator.comparing(table -> Objects.requireNonNullElse(table.start(), Lsn.HIGHEST)))
           .ifPresent(table -> table.requireHistory(session, commits.first()));

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.Remedy;
 import dev.hindsight.database.Session;
@@ -13,6 +12,7 @@ import dev.hindsight.undo.ChangeFilter;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.schema.CapturedTable;
 import dev.hindsight.undo.select.Commits;
+import dev.hindsight.undo.select.NamedTables;
 import dev.hindsight.undo.select.Overlay;
 import dev.hindsight.undo.select.Scope;
 import dev.hindsight.undo.workspace.Sql;
@@ -62,7 +62,7 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
       return selected;
     }
     var all = CapturedTable.all(session);
-    var named = Instance.of(session, request.tables());
+    var named = NamedTables.of(session, request);
     for (var events :
         entries.stream().collect(groupingBy(Entry::origin, TreeMap::new, toList())).values()) {
       var last = events.get(events.size() - 1);
@@ -70,7 +70,7 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
           all.stream()
               .filter(table -> last.instances().contains((long) table.instance().id()))
               .toList();
-      if (captors.stream().anyMatch(table -> named.isEmpty() || named.contains(table.instance()))
+      if (captors.stream().anyMatch(named::include)
           && captors.stream().noneMatch(table -> tables.excludes(table) || Scope.ignores(request, table))) {
         selected.add(events, captors, request);
       }

@@ -23,8 +23,7 @@ import java.util.stream.IntStream;
  * rows have held all along what the table has now.
  */
 final class Descent {
-  /** From this generation on, rows are looked up through indexes. */
-  private static final int DEEP = 3;
+  private static final int ANALYZED_GENERATIONS = 8;
 
   private static final String SPAN =
       "\"__$life\" as life, \"__$since\" as since, \"__$until\" as until, \"__$is_fleeting\" as is_fleeting, ";
@@ -56,8 +55,10 @@ final class Descent {
     this.versions = versions;
     for (var table : versions.keySet()) {
       members.put(table, workspace.create("select 0::bigint as life, 0 as generation where false"));
+      workspace.session.script("create unique index on %s (life)".formatted(members(table)));
     }
     steps = links.stream().map(this::step).toList();
+    steps.forEach(this::index);
   }
 
   private Step step(FamilyTree.Link link) {
@@ -107,19 +108,18 @@ final class Descent {
 
   void descend() {
     for (int generation = 0; !grown.isEmpty(); generation++) {
-      if (generation == DEEP) {
-        index();
-      }
       var due = List.copyOf(grown);
       grown.clear();
       for (var step : due) {
-        if (generation <= DEEP) {
-          workspace.session.script(
-              "analyze %s, %s".formatted(step.held(), members(step.link().child())));
+        // Down a long chain, statistics are gathered ever more seldom.
+        if (generation < ANALYZED_GENERATIONS || Integer.bitCount(generation) == 1) {
+          workspace.session.script("analyze " + step.held());
         }
         descend(step, generation);
       }
     }
+    members.values().forEach(table -> workspace.session.script("analyze " + table));
+    steps.forEach(step -> workspace.session.script("analyze " + step.held()));
   }
 
   private void descend(Step step, int generation) {
@@ -172,8 +172,8 @@ final class Descent {
                     """
                     with admitted as (
                       insert into {members}
-                      select distinct life, {generation} from ({lives}) found(life)
-                      where not exists (select from {members} known where known.life = found.life)
+                      select life, {generation} from ({lives}) found(life)
+                      on conflict do nothing
                       returning life)
                     """)
                 .with("members", known)
@@ -199,7 +199,8 @@ final class Descent {
             Template.of(
                     """
                     insert into {held} select {generation}, {always}, {forever}, {names} from ({values}) found
-                    where not {hasChanged} and not {isKnown} and {isNeeded}
+                    where not {hasChanged} and {isNeeded}
+                    on conflict do nothing
                     """)
                 .with("held", step.held())
                 .with("generation", generation)
@@ -208,7 +209,6 @@ final class Descent {
                 .with("names", terms.names())
                 .with("values", values)
                 .with("hasChanged", terms.in("found", lasting(step.holders())))
-                .with("isKnown", terms.in("found", lasting(step.held())))
                 .with(
                     "isNeeded",
                     from(step.link().child()).isEmpty()
@@ -228,23 +228,22 @@ final class Descent {
     return steps.stream().filter(step -> step.link().parent().equals(parent)).toList();
   }
 
-  private void index() {
-    members
-        .values()
-        .forEach(table -> workspace.session.script("create index on %s (life)".formatted(table)));
-    for (var step : steps) {
-      workspace.session.script(
-          Template.of(
-                  """
-                  create index on {holders} (life); create index on {holders} ({names}); create index on {referrers} ({names});
-                  create index on {held} (generation); create index on {held} ({names})
-                  """)
-              .with("holders", step.holders())
-              .with("referrers", step.referrers())
-              .with("held", step.held())
-              .with("names", step.terms().names())
-              .fill());
-    }
+  /** No statistics foresee how the tables grow, so each look-up has an index. */
+  private void index(Step step) {
+    workspace.session.script(
+        Template.of(
+                """
+                create index on {holders} (life); create index on {holders} ({names}); create index on {referrers} ({names});
+                create index on {held} (generation); create index on {held} ({names});
+                create unique index on {held} ({names}) where since = {always} and until = {forever}
+                """)
+            .with("holders", step.holders())
+            .with("referrers", step.referrers())
+            .with("held", step.held())
+            .with("names", step.terms().names())
+            .with("always", RowVersions.ALWAYS)
+            .with("forever", RowVersions.FOREVER)
+            .fill());
   }
 
   /** A query for the lives that by this foreign key had a member for a parent, and another row. */

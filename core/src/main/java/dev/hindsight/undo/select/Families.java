@@ -192,23 +192,28 @@ final class Families {
   /** The condition on roots has picked whole chains, of which only some lives may be members. */
   private void pickMembers(CapturedTable table, Workspace.Table members) {
     var changes = load(table).changes();
-    var own = workspace.createAnalyzed(changesOf(table, "select life from " + members));
+    var own = changesOf(table, "select life from " + members);
     changes.edit(
         "update %s changes set pick = 0 where pick is null and %s and %s"
-            .formatted(changes.table, commits.selects("lsn"), isAmong("table " + own)));
+            .formatted(changes.table, commits.selects("lsn"), isAmong(own)));
     changes.edit(
         "update %s changes set pick = null where pick is not null and not %s and not %s"
-            .formatted(changes.table, commits.depends("lsn"), isAmong("table " + own)));
+            .formatted(changes.table, commits.depends("lsn"), isAmong(own)));
+    changes.analyze();
   }
 
-  private String changesOf(CapturedTable table, String lives) {
-    return "select lsn, seqval from %s where life in (%s)"
-        .formatted(versions(table).lives(), lives);
+  private Workspace.Table changesOf(CapturedTable table, String lives) {
+    var found =
+        workspace.createAnalyzed(
+            "select lsn, seqval from %s where life in (table %s)"
+                .formatted(versions(table).lives(), workspace.createAnalyzed(lives)));
+    workspace.session.script("create index on %s (lsn, seqval)".formatted(found));
+    return found;
   }
 
-  private static String isAmong(String query) {
-    return "exists (select from (%s) own where own.lsn = changes.lsn and own.seqval = changes.seqval)"
-        .formatted(query);
+  private static String isAmong(Workspace.Table own) {
+    return "exists (select from %s own where own.lsn = changes.lsn and own.seqval = changes.seqval)"
+        .formatted(own);
   }
 
   /** Names the picked rows that someone else may take for theirs. */
@@ -230,6 +235,10 @@ final class Families {
 
   private void warn(CapturedTable table, String lives, String what) {
     var rows = load(table);
+    var found = changesOf(table, lives);
+    if (found.rows() == 0) {
+      return;
+    }
     workspace.session.listPlain(
         Template.of(
                 """
@@ -242,7 +251,7 @@ final class Families {
                 """)
             .with("label", rows.changes().label())
             .with("chained", rows.chains().join(rows.changes()))
-            .with("isAmong", isAmong(changesOf(table, lives)))
+            .with("isAmong", isAmong(found))
             .with("shown", ROWS_SHOWN)
             .fill(),
         row ->

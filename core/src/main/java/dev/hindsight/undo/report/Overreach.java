@@ -46,21 +46,24 @@ record Overreach(Request request, Draft draft) {
 
   /** A planned row has the LSN and the seqval of one of its changes. */
   private static List<Plan.Overreach> count(PlannedRows planned, List<Picks.Loaded> within) {
-    var own =
+    var workspace = planned.workspace;
+    var changes =
         within.stream()
             .filter(table -> table.table().name().equals(planned.source.name()))
             .findFirst()
             .map(
                 table ->
-                    "select lsn, seqval from %s chained where chain in (select chain from %1$s picked where pick is not null)"
+                    "select lsn, seqval from (select lsn, seqval, count(pick) over (partition by chain) as picks from %s chained) counted where picks > 0"
                         .formatted(table.chains().join(table.changes())))
             .orElse("select lsn, seqval from %s where false".formatted(planned.table));
-    return planned.workspace.session.listPlain(
+    var own = workspace.createAnalyzed(changes);
+    workspace.session.script("create index on %s (lsn, seqval)".formatted(own));
+    return workspace.session.listPlain(
         Template.of(
                 """
                 with beyond as (
                   select had, has, {label} as label from {planned} plan
-                  where not exists (select from ({own}) own where own.lsn = plan.lsn and own.seqval = plan.seqval)
+                  where not exists (select from {own} own where own.lsn = plan.lsn and own.seqval = plan.seqval)
                 )
                 select count(*) filter (where not has), count(*) filter (where had and has), count(*) filter (where not had),
                        array(select label from beyond order by 1 limit {shown}) as labels

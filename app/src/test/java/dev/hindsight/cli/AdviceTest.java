@@ -132,13 +132,13 @@ class AdviceTest {
     captureShop(db, "create schema other", "create table other.tag (order_id integer references orders)");
     var mistake = commit(db, "update orders set status = 'void'", "update lines set amount = 0");
     Run.ok(db, "enable", "other.tag");
-    var rewind = "rewind --schema PUBLIC --where tenant_id=1 --apply --before-xid " + mistake;
+    var rewind = "rewind --schema PUBLIC --where tenant_id=1 --before-xid " + mistake;
 
     Run.of(db.url(), "rewind", "--before-xid", mistake).assertFailed(2, "TABLE", "--schema");
     Run.of(db.url(), rewind.split(" ")).assertFailed(1, "public.lines", "with --with-children");
     Run.of(db.url(), (rewind + " --with-children").split(" "))
         .assertFailed(1, "other.tag starts later", "with --ignore");
-    Run.ok(db, (rewind + " --with-children --ignore other.tag").split(" "));
+    Run.ok(db, (rewind + " --with-children --ignore other.tag --apply").split(" "));
     assertThat(db.rows("select status, amount from orders join lines on order_id = orders.id order by lines.id"))
         .containsExactly("new|5", "new|5", "void|0");
   }

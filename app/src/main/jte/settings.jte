@@ -13,11 +13,12 @@
       @template.part.empty("No table is captured that your role may know of", "History starts when a table is enabled.")
     @else
       <div class="scroll"><table>
-        <thead><tr><th>Table</th><th>Instance</th><th class="number">History</th><th></th></tr></thead>
+        <thead><tr><th>Table</th><th>Instance</th><th class="number">History</th><th>Kept for</th><th></th></tr></thead>
         <tbody>
         @for(var table : page.inventory().tables())
           <tr>
             <td>${table.table()}</td><td class="dim">${table.instance()}</td><td class="number">${Words.bytes(table.bytes())}</td>
+            <td>${table.retentionMinutes() == 0 ? "Good" : Words.period(60 * table.retentionMinutes())}</td>
             <td class="links">@if(page.isOwner())<a data-row href="${Query.to("/settings/disable").with("table", table.instance()).toString()}">Disable…</a>@endif</td>
           </tr>
         @endfor
@@ -42,7 +43,7 @@
         @if(minutes == 0)
           <p class="dim">There is no cleanup job. Enabling the first table creates it.</p>
         @else
-          <p class="dim">Changes are kept for ${Words.period(60 * minutes)}. Older ones cannot be read or undone.</p>
+          <p class="dim">Changes are kept for ${Words.period(60 * minutes)}, unless a table has a retention of its own. Older ones cannot be read or undone.</p>
           <fieldset class="filter">
             <legend>Keep history for</legend>
             <input name="amount" type="number" min="1" value="${minutes / unit}" required aria-label="Amount">

@@ -37,8 +37,10 @@ import dev.hindsight.undo.Receipt;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Undo;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
@@ -147,6 +149,42 @@ public final class Hindsight implements AutoCloseable {
    */
   public void disableSchema(String schema, boolean keepTables) {
     run(session -> Rules.end(session, schema, keepTables));
+  }
+
+  /**
+   * Sets how long a captured table's history is kept, whatever the others keep. If that is shorter
+   * than before, cleanup discards the older history for good.
+   *
+   * @param retention null for that of the schema's rule, or else the database's
+   */
+  public void setRetention(String table, @Nullable Duration retention) {
+    run(
+        session -> {
+          Installation.require(session);
+          var name = Table.parse(session, table);
+          session.execute(
+              "call cdc.set_retention(?, ?, ?::interval)",
+              name.schema(),
+              name.name(),
+              Objects.toString(retention, null));
+        });
+  }
+
+  /**
+   * The same for a schema that has a rule: for each of its tables, now or later, that has no
+   * retention of its own.
+   *
+   * @param retention null for the database's
+   */
+  public void setSchemaRetention(String schema, @Nullable Duration retention) {
+    run(
+        session -> {
+          Installation.require(session);
+          session.execute(
+              "call cdc.set_schema_retention(?, ?::interval)",
+              schema,
+              Objects.toString(retention, null));
+        });
   }
 
   /** With all that {@link Enabling} offers. */
@@ -287,15 +325,16 @@ public final class Hindsight implements AutoCloseable {
           }
           tryToCatchUp(session, filter.to());
           Lapse.warn(session, instances);
-          return reader.apply(
+          var log =
               new Log(
                   instances,
                   filter.from(),
                   filter.to(),
                   filter.actor(),
                   filter.minRows(),
-                  filter.limit()),
-              session);
+                  filter.limit());
+          log.warnOfExpired(session);
+          return reader.apply(log, session);
         });
   }
 

@@ -2,14 +2,17 @@ package dev.hindsight.cli;
 
 import dev.hindsight.catalog.Enabling;
 import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Retention;
 import dev.hindsight.catalog.SchemaRule;
 import dev.hindsight.catalog.WalLimit;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -19,6 +22,7 @@ import picocli.CommandLine.Parameters;
     footer = {
       "  hindsight enable orders billing.invoices",
       "  hindsight enable orders --wal-limit 10GB",
+      "  hindsight enable payments --retention 365d --record-users",
       "  hindsight enable --schema public --exclude-columns password_hash",
       "  hindsight enable --schema public --exclude-tables 'tmp_*,sessions'"
     })
@@ -57,6 +61,10 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
           "The most WAL that a replication slot may keep on the server's disk, such as 10GB.")
   private @Nullable String walLimit;
 
+  @Mixin private final RetentionOptions retentionOptions = new RetentionOptions();
+
+  private final List<Instance> added = new ArrayList<>();
+
   EnableCommand(Terminal terminal) {
     super(terminal);
   }
@@ -71,11 +79,22 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
     }
     DatabaseOption.refuseUrlsAmong(tables);
     var limit = Optional.ofNullable(walLimit).map(this::readLimit);
+    var retention = retentionOptions.read(this::badUsage);
     var warnings = new LinkedHashSet<String>();
     try (var session = database.open().onWarning(warnings::add)) {
       limit.ifPresent(wanted -> wanted.requireHarmless(session));
       var rules = schemas.stream().map(this::ruleFor).toList();
       database.on(session).enable(tables, rules, excluded, recordsUsers, this);
+      if (retention != null) {
+        var older = new ArrayList<>(Instance.all(session));
+        older.removeAll(new HashSet<>(added));
+        retentionOptions.apply(retention, session, terminal, tables, schemas, older);
+      } else {
+        Retention.ofTheirOwn(session, added)
+            .forEach(
+                (table, time) ->
+                    terminal.say("Keeping the history of %s for %s, as before.".formatted(table, time)));
+      }
       limit.ifPresent(wanted -> wanted.apply(session, terminal::say));
     } finally {
       warnings.forEach(terminal::warn);
@@ -101,6 +120,7 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
 
   @Override
   public void enabled(Instance instance) {
+    added.add(instance);
     terminal.say("Capturing %s into %s.".formatted(instance.source(), instance.changeTable()));
   }
 

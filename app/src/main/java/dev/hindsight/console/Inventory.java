@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public record Inventory(List<TableFigures> tables, List<ConsumerLag> consumers) {
   /** An instance. Its history has no start until capture has reached its enabling. */
   public record TableFigures(
-      String table, String instance, @Nullable Instant historyFrom, long bytes, long breaks) {}
+      String table, String instance, @Nullable Instant historyFrom, long bytes, long breaks, long retentionMinutes) {}
 
   /** How a consumer stands in one instance. */
   public record ConsumerLag(
@@ -25,7 +25,7 @@ public record Inventory(List<TableFigures> tables, List<ConsumerLag> consumers) 
     return new Inventory(
         session.list(
             """
-            select source_table, capture_instance, history_from, history_bytes, breaks
+            select source_table, capture_instance, history_from, history_bytes, breaks, retention_minutes
             from (%s) tables
             left join (select capture_instance, count(*) as breaks from cdc.breaks group by 1) broken using (capture_instance)
             order by 1, 2
@@ -37,7 +37,8 @@ public record Inventory(List<TableFigures> tables, List<ConsumerLag> consumers) 
                     row.getString(2),
                     CommitTimes.read(row, 3),
                     row.getLong(4),
-                    row.getLong(5))),
+                    row.getLong(5),
+                    row.getLong(6))),
         session.list(
             """
             select consumer, capture_instance, extract(epoch from lag), has_fallen_behind, acknowledged_at

@@ -3,14 +3,13 @@ package dev.hindsight.console;
 import dev.hindsight.catalog.Enabling;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Ownership;
+import dev.hindsight.catalog.Retention;
 import dev.hindsight.database.Session;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Enables and disables tables, and changes retention. What discards history is confirmed first. */
 final class SettingsActions {
-  private static final long MOST_MINUTES = 52_594_800;
-
   private enum Unit {
     MINUTES(1),
     HOURS(60),
@@ -112,7 +111,7 @@ final class SettingsActions {
   private static long minutes(Query form) {
     long amount = form.number("amount", 0);
     long unit = Query.choice(Unit.class, form.text("unit")).minutes;
-    if (amount < 1 || amount > MOST_MINUTES / unit) {
+    if (amount < 1 || amount > Retention.MOST_MINUTES / unit) {
       throw Query.invalid("that retention is out of range", "Give from one minute to 100 years.");
     }
     return amount * unit;

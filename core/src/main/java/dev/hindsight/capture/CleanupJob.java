@@ -33,8 +33,8 @@ public final class CleanupJob implements AutoCloseable {
   }
 
   /**
-   * Cleans up until it is closed: every minute or every tenth of the retention, and at once when
-   * its settings change. It outlasts every failure, since capture matters more.
+   * Cleans up until it is closed: every minute or every tenth of the shortest retention, and at
+   * once when its settings change. It outlasts every failure, since capture matters more.
    */
   public void run() {
     while (!stop.isRaised()) {
@@ -105,7 +105,7 @@ public final class CleanupJob implements AutoCloseable {
     return session
         .list(
             """
-            select changed_at, least(60, retention * 6)
+            select changed_at, least(60, retention * 6, (select min(minutes) * 6 from cdc_internal.instance_retentions))
             from cdc.cdc_jobs
             where job_type = 'cleanup' and is_started
             """,

@@ -10,6 +10,9 @@ import java.util.List;
 
 /** Lists and ends the rules of schemas. {@link Enabling} makes them. */
 public final class Rules {
+  private static final String DESCRIBED =
+      "select *, cdc_internal.retention_words(cdc_internal.rule_retention(source_schema)) as kept_for from cdc.schema_rules";
+
   private Rules() {}
 
   /** Empty for a role that is neither an owner nor the job's. */
@@ -28,7 +31,7 @@ public final class Rules {
   /** A sentence for each rule, and one for each table that a rule covers and does not capture. */
   public static List<String> notices(Session session) {
     var notices =
-        new ArrayList<>(session.list("select * from cdc.schema_rules order by 1", Rules::describe));
+        new ArrayList<>(session.list(DESCRIBED + " order by 1", Rules::describe));
     notices.addAll(
         session.list(
             "select pg_catalog.format('%s is not captured: %s. %s', source_table, reason, fix) from cdc.uncaptured_tables",
@@ -38,16 +41,17 @@ public final class Rules {
 
   static String describe(Session session, String schema) {
     return session.one(
-        "select * from cdc.schema_rules where source_schema = (select cdc_internal.require_rule(?))",
+        DESCRIBED + " where source_schema = (select cdc_internal.require_rule(?))",
         Rules::describe,
         schema);
   }
 
   private static String describe(ResultSet rule) throws SQLException {
-    return "New tables in schema %s are captured too%s%s%s%s."
+    return "New tables in schema %s are captured too%s%s%s%s%s."
         .formatted(
             rule.getString("source_schema"),
             rule.getBoolean("records_users") ? ", with their users" : "",
+            rule.getString("kept_for") == null ? "" : ". Retention: " + rule.getString("kept_for"),
             listed(rule, "excluded_tables", "Excluded tables"),
             listed(rule, "excluded_columns", "Excluded columns"),
             listed(rule, "disabled_tables", "Disabled tables"));

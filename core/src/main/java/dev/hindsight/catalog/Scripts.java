@@ -83,6 +83,8 @@ final class Scripts {
           "undo/live_tables",
           "undo/receipts",
           "undo/triggers",
+          "admin/retention",
+          "admin/thinning",
           "read/consumers",
           "read/row_links",
           "admin/forget_unknowns",

@@ -50,15 +50,19 @@ public record Status(
              change_table_name as change_table,
              cdc_internal.net_key(instance_id) is not null as supports_net_changes,
              sys.fn_cdc_map_lsn_to_time(start_lsn) as history_from,
-             pg_total_relation_size(cdc_internal.stored_relation(pg_catalog.concat('changes_', instance_id))) as history_bytes,
+             history_bytes,
              (select pg_catalog.json_agg(pg_catalog.json_build_object(
                        'name', consumer, 'lag_seconds', extract(epoch from coalesce(lag, '0')), 'has_fallen_behind', has_fallen_behind))
               from cdc.consumers where capture_instance = name) as consumers,
              is_dropped is not true as is_captured,
              notice,
              (select finding from cdc_internal.postponed where capture_instance = name) as postponed,
-             (select pg_catalog.string_agg(finding, '; ') from cdc_internal.unstored where capture_instance = name) as unstored
+             (select pg_catalog.string_agg(finding, '; ') from cdc_internal.unstored where capture_instance = name) as unstored,
+             minutes as retention_minutes,
+             cdc_internal.size_at_retention(history_bytes, sys.fn_cdc_map_lsn_to_time(start_lsn), minutes) as bytes_at_retention
       from cdc_internal.visible_instances
+      join cdc_internal.instance_retentions using (instance_id)
+      cross join pg_total_relation_size(cdc_internal.stored_relation(pg_catalog.concat('changes_', instance_id))) history_bytes
       left join cdc_internal.lapses using (instance_id)
       order by 1, 2
       """;

@@ -31,6 +31,17 @@ public record Log(
     @Nullable Long minRows,
     long limit) {
 
+  /** Warns if its moments lie where some of the instances have expired and others have not. */
+  public void warnOfExpired(Session session) {
+    var earliest = from == null ? to : from;
+    if (earliest != null) {
+      session.execute(
+          "select cdc_internal.warn_of_thinned(?, ?)",
+          instances.stream().map(Instance::name).toArray(String[]::new),
+          Window.locate(session, earliest).bytes());
+    }
+  }
+
   /** Every column as it is stored. */
   public String exact(Session session) {
     return """

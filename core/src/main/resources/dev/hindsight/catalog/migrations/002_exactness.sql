@@ -523,3 +523,33 @@ alter table cdc_internal.undos
 -- The database whose slot the epoch was captured through. A copy made with TEMPLATE has the same home, and no slot.
 alter table cdc_internal.epochs add database oid;
 update cdc_internal.epochs set database = (select oid from pg_database where datname = current_database()) where is_open;
+
+-- The instances that keep their history for another time than the cleanup job's: see admin/retention.sql.
+create table cdc_internal.retentions (
+  instance_id integer primary key references cdc_internal.instances on delete cascade,
+  minutes bigint not null,
+  -- It was set for this table, and not for its schema.
+  is_named boolean not null
+);
+
+-- What instances that are yet to come will get: that of a disabled table, with an empty table name
+-- that of a schema's rule, and with both names empty that of the cleanup job while there is none.
+create table cdc_internal.standing_retentions (
+  schema_name name,
+  table_name name,
+  minutes bigint not null,
+  primary key (schema_name, table_name)
+);
+
+-- Up to where the transactions that an instance no longer needs have been looked at: see admin/thinning.sql.
+-- Neither of these two refers to the instance, whose row a migration may hold for long.
+create table cdc_internal.sweeps (
+  instance_id integer primary key,
+  lsn bytea not null
+);
+
+-- The last transaction of an instance, or for 0 the last marker, that was deleted while older ones stayed.
+create table cdc_internal.thinned (
+  instance_id integer primary key,
+  lsn bytea not null
+);

@@ -1,8 +1,8 @@
--- Raises the start of one instance's history, or with null of all, to the first commit with the time of this one.
+-- Raises the start of some instances' histories to the first commit with the time of this one.
 -- Rows are deleted only after this has committed, and a query checks its range in its own snapshot,
 -- so it sees all of its window or is refused.
 -- Given oldest_held, it stays behind the consumers that are at that commit or later, and at it for others.
-create or replace function cdc_internal.raise_low_water(target integer, new_mark bytea, oldest_held bytea)
+create or replace function cdc_internal.raise_marks(targets integer[], new_mark bytea, oldest_held bytea, waits boolean)
 returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
@@ -10,12 +10,12 @@ declare
     select start_lsn from cdc_internal.transactions where commit_time >= (select sys.fn_cdc_map_lsn_to_time(new_mark))
     order by commit_time, start_lsn limit 1);
   -- A consumer that is being added holds its instance's mark. That one is left for the next pass.
-  patience constant text := case when target is null then 'nowait' else '' end;
+  patience constant text := case when waits then '' else 'nowait' end;
   chosen integer;
   mark bytea;
 begin
   for chosen in
-    select instance_id from cdc_internal.marks where (target is null or instance_id = target) and start_lsn < wanted order by 1
+    select instance_id from cdc_internal.marks where instance_id = any(targets) and start_lsn < wanted order by 1
   loop
     begin
       -- In the order in which disabling takes them.
@@ -25,7 +25,7 @@ begin
       when undefined_table then
         continue;
       when lock_not_available then
-        continue when target is null;
+        continue when not waits;
         raise;
     end;
     mark := least(wanted, cdc_internal.postponed_from(chosen), (
@@ -107,13 +107,12 @@ end $$;
 create or replace procedure cdc_internal.purge(chosen integer, threshold bigint, is_job boolean, inout failed boolean)
 language plpgsql as $$
 declare
+  thinning constant integer := 0;
   targets constant integer[] := array(
     select instance_id from cdc_internal.visible_instances where chosen is null
     union all
     select instance_id from cdc_internal.visible_instances where instance_id = chosen
-    union all
-    select null
-    order by 1);
+    order by 1) || array[null, thinning];
   may_commit boolean;
   target integer;
   lsn bytea;
@@ -132,14 +131,18 @@ begin
           return;
         end if;
       end if;
-      select * into lsn, seqval, problem from cdc_internal.delete_expired(target, threshold, lsn, seqval);
+      if target = thinning then
+        select * into lsn, problem from cdc_internal.thin_out(threshold);
+      else
+        select * into lsn, seqval, problem from cdc_internal.delete_expired(target, threshold, lsn, seqval);
+      end if;
       if may_commit then
         commit;
       end if;
     end loop;
     if problem is not null then
       failed := true;
-      perform cdc_internal.warn_of_failed_delete(target, problem, is_job);
+      perform cdc_internal.warn_of_failed_delete(nullif(target, thinning), problem, is_job);
     end if;
   end loop;
 end $$;
@@ -162,33 +165,27 @@ end $$;
 -- step back. What had not expired before it is kept for a whole retention from now.
 create or replace function cdc_internal.note_silence(since timestamptz) returns void
 language sql security definer set search_path = pg_catalog, pg_temp as $$
-  insert into cdc_internal.latecomers
-  select clock_timestamp(), coalesce((cdc_internal.place_by_clock(since - retention * interval '1 minute')).lsn, '')
+  select cdc_internal.keep_from(coalesce((cdc_internal.place_by_clock(since - cdc_internal.longest_retention(retention))).lsn, ''))
   from cdc_internal.jobs
   where job_type = 'cleanup' and not exists (select from cdc_internal.clock_jumps where since between after and before)
-  on conflict do nothing
 $$;
 
--- Retention counts back from the newest commit, so a stopped capture expires nothing. The last
--- commit at or before the cutoff is kept, so that every later time maps into the history.
--- Where a jump of the clock leaves a doubt, more is kept.
+-- Raises the start of each history as far as its retention allows. The argument is the cleanup job's.
 create or replace function cdc_internal.expire(retention bigint) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-  cutoff constant timestamptz := cdc_internal.time_ago(retention * interval '1 minute');
   ceiling constant timestamptz := cdc_internal.time_ago((select consumer_ceiling from cdc_internal.installation));
-  mark constant bytea := (cdc_internal.place_by_clock(cutoff)).lsn;
+  oldest_held constant bytea := coalesce((cdc_internal.place_by_clock(ceiling)).lsn, '');
+  misdated_lsn bytea;
 begin
-  delete from cdc_internal.latecomers where stored_at < cutoff;
+  delete from cdc_internal.latecomers where stored_at < (select cdc_internal.time_ago(cdc_internal.longest_retention(retention)));
   -- What was stored while the clock was ahead counts from now.
   with misdated as (
-    delete from cdc_internal.latecomers where stored_at > clock_timestamp() + interval '1 minute' returning after_lsn
+    delete from cdc_internal.latecomers where stored_at > (select clock_timestamp() + interval '1 minute') returning after_lsn
   )
-  insert into cdc_internal.latecomers select clock_timestamp(), after_lsn from misdated order by 2 limit 1;
-  perform cdc_internal.raise_low_water(
-    null, least(mark, (select after_lsn from cdc_internal.latecomers order by 1 limit 1)),
-    coalesce((cdc_internal.place_by_clock(ceiling)).lsn, ''))
-  where mark is not null;
+  select after_lsn into misdated_lsn from misdated order by 1 limit 1;
+  perform cdc_internal.keep_from(misdated_lsn) where misdated_lsn is not null;
+  perform cdc_internal.raise_marks(targets, mark, oldest_held, false) from cdc_internal.expiries(retention);
 end $$;
 
 create or replace procedure cdc_internal.clean_up(is_job boolean)
@@ -235,7 +232,7 @@ begin
       'Pass an LSN from sys.fn_cdc_get_min_lsn on; the mark never moves back.');
   end if;
   perform cdc_internal.warn_of_unread(instance.instance_id, mark) where mark is not null;
-  perform cdc_internal.raise_low_water(instance.instance_id, mark, null);
+  perform cdc_internal.raise_marks(array[instance.instance_id], mark, null, true);
   return instance.instance_id;
 end $$;
 

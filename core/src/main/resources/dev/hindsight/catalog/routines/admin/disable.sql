@@ -85,7 +85,7 @@ begin
   if cdc_internal.ends_capture(target) then
     truncate cdc_internal.transactions;
     delete from cdc_internal.undos where undo_id is not null;
-    perform cdc_internal.switch_job('capture', null), cdc_internal.switch_job('cleanup', null);
+    perform cdc_internal.drop_jobs();
   end if;
   perform cdc_internal.unquote(target), cdc_internal.drop_as_of(target, instance.name);
   foreach kind in array array['all', 'net'] loop
@@ -98,6 +98,7 @@ begin
   execute format('drop table cdc_history.changes_%s', target);
 
   select * into head from cdc_internal.heads where instance_id = target;
+  perform cdc_internal.shelve_retention(target);
   delete from cdc_internal.instances where instance_id = target;
   perform cdc_internal.sweep_saves();
   if head.source is not null and not exists (select from cdc_internal.heads where source = head.source) then
@@ -144,7 +145,7 @@ begin
   perform cdc_internal.drop_needless_spares();
   update cdc_internal.epochs set is_open = false where is_open;
   delete from cdc_internal.transactions where start_lsn is not null;
-  perform cdc_internal.switch_job('capture', null), cdc_internal.switch_job('cleanup', null);
+  perform cdc_internal.drop_jobs();
 end $$;
 
 -- Commits after each table, so that it never holds one while it waits for the next.

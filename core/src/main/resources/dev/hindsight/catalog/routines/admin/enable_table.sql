@@ -157,6 +157,7 @@ begin
           wanted.excluded_names, wanted.tablespace_name, wanted.partition_switch,
           wanted.is_ruled, coalesce(wanted.excluded_spellings, '{}'), wanted.starts_with_table is true)
   returning instance_id, 0, '{}' into previous.instance_id, previous.version, previous.fields;
+  perform cdc_internal.adopt_retention(previous.instance_id, new_source);
   return previous;
 end $$;
 

@@ -95,13 +95,17 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   where applies
 $$;
 
--- Adds the job with its defaults, unless it is there. The other kind's settings are 0.
+-- Adds the job with its defaults, unless it is there. The other kind's settings are 0. Cleanup gets
+-- back the retention that it had when the last table was disabled.
 create or replace function cdc_internal.create_job(kind text) returns boolean
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  former bigint;
 begin
+  delete from cdc_internal.standing_retentions where schema_name = '' and kind = 'cleanup' returning minutes into former;
   insert into cdc_internal.jobs (job_type, maxtrans, maxscans, continuous, retention, threshold)
   select *
-  from (values ('capture', 10000, 10, true, 0, 0), ('cleanup', 0, 0, false, 4320, 5000)) defaults(job_type)
+  from (values ('capture', 10000, 10, true, 0, 0), ('cleanup', 0, 0, false, coalesce(former, 4320), 5000)) defaults(job_type)
   where job_type = kind
   on conflict do nothing;
   return found;
@@ -134,6 +138,14 @@ language sql security definer set search_path = pg_catalog, pg_temp as $$
   update cdc_internal.jobs set is_started = started, changed_at = clock_timestamp() where job_type = kind;
   insert into cdc_internal.rounds (maxtrans, maxscans)
   select maxtrans, maxscans from cdc_internal.jobs where job_type = kind and kind = 'capture' and started and not continuous;
+$$;
+
+-- For when nothing is left to capture.
+create or replace function cdc_internal.drop_jobs() returns void
+language sql set search_path = pg_catalog, pg_temp as $$
+  insert into cdc_internal.standing_retentions select '', '', retention from cdc_internal.jobs where job_type = 'cleanup';
+  delete from cdc_internal.thinned where lsn is not null;
+  select cdc_internal.switch_job('capture', null), cdc_internal.switch_job('cleanup', null);
 $$;
 
 create or replace procedure sys.sp_cdc_add_job(

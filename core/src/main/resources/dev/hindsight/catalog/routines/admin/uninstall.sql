@@ -3,6 +3,7 @@ language sql immutable as $$
   values ('cdc.change_tables'), ('cdc.captured_columns'), ('cdc.index_columns'), ('cdc.lsn_time_mapping'),
          ('cdc.transactions'), ('cdc.breaks'), ('cdc.ddl_history'), ('cdc.undos'), ('cdc.cdc_jobs'),
          ('cdc.consumers'), ('cdc.erasures'), ('cdc.schema_rules'), ('cdc.uncaptured_tables'), ('cdc.recycle_bin'),
+         ('cdc.retentions'),
          ('sys.databases'), ('sys.tables'), ('sys.dm_cdc_log_scan_sessions'), ('sys.dm_cdc_errors')
 $$;
 
@@ -37,6 +38,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
                    or prorettype::regtype::text ~ '^cdc_internal[.]past_row_'
                    or proname in ('set_context', 'record_users', 'create_consumer', 'unread', 'acknowledge', 'drop_consumer',
                                   'set_consumer_ceiling', 'enable_schema', 'disable_schema', 'set_recycle_bin',
+                                  'set_retention', 'set_schema_retention',
                                   'wait_for_capture', 'is_forgotten', 'log', 'row_history')) as is_ours
     from pg_depend
     where refclassid = 'pg_namespace'::regclass and refobjid in (select id from homes) and deptype = 'n'

@@ -77,7 +77,7 @@ grant execute on function
 to pg_database_owner;
 
 grant execute on function
-  cdc_internal.finish_round, cdc_internal.raise_low_water, cdc_internal.expire, cdc_internal.delete_expired,
+  cdc_internal.finish_round, cdc_internal.raise_marks, cdc_internal.expire, cdc_internal.delete_expired,
   cdc_internal.record_error, cdc_internal.summarize_activity
 to pg_database_owner, hindsight_service;
 
@@ -147,3 +147,11 @@ grant execute on function cdc_internal.tend_rules to hindsight_service;
 
 grant execute on function cdc_internal.version_links to public;
 grant execute on function cdc_internal.account_for_undo to public;
+
+grant select on cdc_internal.instance_retentions to public;
+grant execute on routine
+  cdc.set_retention, cdc.set_schema_retention, cdc_internal.rule_retention, cdc_internal.thinned_until,
+  cdc_internal.has_expired, cdc_internal.thinned_between
+to public;
+grant execute on function cdc_internal.change_retention to pg_database_owner;
+grant execute on function cdc_internal.thin_out to pg_database_owner, hindsight_service;

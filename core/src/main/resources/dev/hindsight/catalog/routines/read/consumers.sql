@@ -13,7 +13,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
   from (select) always
   left join cdc_internal.lineage_of_log on id = epoch_id and substr(end_lsn, 1, 2) = substr(lsn, 1, 2)
   where end_lsn is null or lsn > end_lsn
-     or lsn > (select start_lsn from cdc_internal.commits order by 1 limit 1)
+     or lsn > greatest((select start_lsn from cdc_internal.commits order by 1 limit 1), cdc_internal.thinned_until())
         and not exists (select from cdc_internal.commits where start_lsn in (lsn, sys.fn_cdc_increment_lsn(lsn)))
 $$;
 

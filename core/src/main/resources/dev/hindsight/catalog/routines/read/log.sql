@@ -9,7 +9,10 @@ create or replace function cdc_internal.log(
 )
 language sql stable set search_path = pg_catalog, pg_temp set jit = off set max_parallel_workers_per_gather = 0 as $$
   with sources as materialized (
-    select instance_id, name, source_table from cdc_internal.visible_instances where name = any(instances)
+    -- Before "whole_from", a table has only such transactions as were kept for the sake of another.
+    select instance_id, name, source_table, least(start_lsn, (select coalesce(cdc_internal.thinned_until() || '\x00'::bytea, ''))) as whole_from
+    from cdc_internal.visible_instances
+    where name = any(instances)
   ), bounds as materialized (
     select coalesce((select lsn from cdc_internal.activity_mark), '') as mark,
            coalesce((select start_lsn from cdc_internal.jumps where is_back and start_lsn < '\xffffffffffffffffffff'
@@ -53,6 +56,7 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off set max_
         from (select max((counts ->> 'inserts')::bigint + (counts ->> 'updates')::bigint + (counts ->> 'deletes')::bigint)
               from jsonb_each(changes) entry(name, counts)
               join sources using (name)
+              where whole_from <= start_lsn
               group by source_table) tables(size)
       ) counted(own_rows)
       where start_lsn > after_lsn and start_lsn <= up_to and start_lsn between first_lsn and last_lsn
@@ -113,7 +117,7 @@ begin
 end $$;
 
 -- It cannot pin its search path, since it finds the tables on the caller's. So it names no operator,
--- and no function without its schema. The second statement sees what the first has waited for.
+-- and no function without its schema. The later statements see what the first has waited for.
 create or replace function cdc.log(
   tables text[] default null, after timestamptz default null, up_to timestamptz default null, actor text default null,
   min_rows bigint default null, max_count bigint default 50, after_lsn bytea default null, up_to_lsn bytea default null,
@@ -124,6 +128,10 @@ create or replace function cdc.log(
 )
 language sql as $$
   select cdc_internal.begin_reading(cdc_internal.readable_instances(tables, pg_catalog.current_schemas(false)), wait);
+  select cdc_internal.warn_of_thinned(cdc_internal.readable_instances(tables, pg_catalog.current_schemas(false)), since)
+  from coalesce(greatest(after_lsn, cdc_internal.last_commit_at(after)), case when after is not null then ''::pg_catalog.bytea end,
+                least(up_to_lsn, cdc_internal.last_commit_at(up_to))) since
+  where since is not null;
 
   select start_lsn, commit_time, xid, cdc_internal.who(entry.actor, db_user, db_roles, application_name),
          cdc_internal.summarize(changes, events), row_count, changes, events,

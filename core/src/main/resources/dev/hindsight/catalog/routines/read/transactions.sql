@@ -57,3 +57,32 @@ language sql stable parallel safe
 return concat_ws(', ', actor || ' (claimed)',
                  db_user || coalesce(' as ' || nullif(array_to_string(db_roles, ' and '), db_user), '')
                    || coalesce(' via ' || application_name, ''));
+
+-- Up to this commit, only the transactions that some history still needs are left: see admin/thinning.sql. Null if all are.
+create or replace function cdc_internal.thinned_until() returns bytea
+language sql stable parallel safe security definer set search_path = pg_catalog, pg_temp as $$
+  select lsn from cdc_internal.thinned order by 1 desc limit 1
+$$;
+
+-- Whether cleanup has taken changes or breaks of the instance from this commit on.
+create or replace function cdc_internal.has_expired(target integer, first_lsn bytea) returns boolean
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select exists (select from cdc_internal.marks join cdc_internal.shapes using (instance_id)
+                 where instance_id = target and lost_lsn >= first_lsn and shapes.start_lsn <= lost_lsn)
+$$;
+
+-- For a reader of the transactions after a commit, who would take those that are left for all.
+create or replace function cdc_internal.warn_of_thinned(instances text[], after_lsn bytea) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  tables text[];
+begin
+  if after_lsn < cdc_internal.thinned_until() then
+    tables := array(select distinct source_table from cdc_internal.visible_instances
+                    where name = any(instances) and cdc_internal.has_expired(instance_id, after_lsn || '\x00'::bytea) order by 1);
+  end if;
+  if tables <> '{}' then
+    raise warning 'transactions are missing: the history of % has expired for part of that time',
+      array_to_string(tables[:5], ', ') || case when cardinality(tables) > 5 then format(' and %s more', cardinality(tables) - 5) else '' end;
+  end if;
+end $$;

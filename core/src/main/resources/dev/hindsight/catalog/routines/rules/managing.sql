@@ -3,7 +3,8 @@
 create or replace view cdc.schema_rules with (security_barrier) as
 select schema_name::text collate "default" as source_schema, excluded_tables, excluded_columns, records_users,
        array(select table_name::text collate "default" from cdc_internal.opt_outs where schema_name = rules.schema_name order by 1)
-         as disabled_tables
+         as disabled_tables,
+       cdc_internal.as_interval(cdc_internal.rule_retention(schema_name)) as retention
 from cdc_internal.rules
 where cdc_internal.is_operator(current_user);
 

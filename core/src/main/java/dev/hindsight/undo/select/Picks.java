@@ -151,7 +151,7 @@ public final class Picks {
   private List<Loaded> bringAlong(Loaded parent, ForeignKey reference, int depth) {
     var tables =
         scope.at(reference.child()).stream()
-            .filter(table -> table.reachesBack(commits.first()))
+            .filter(scope::isOrWasKnown)
             .filter(
                 table -> !loaded.containsKey(table.name()) || !loaded.get(table.name()).isWhole())
             .toList();

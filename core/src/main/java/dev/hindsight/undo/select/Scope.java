@@ -106,6 +106,7 @@ public final class Scope {
   List<CapturedTable> named() {
     if (request.namesTables()) {
       tables.requireReadable(session, this::isIgnored);
+      requireUnthinned(tables::include);
       // A schema's other tables would only be loaded for nothing.
       return best(table -> isSpelledOut(table) || (tables.include(table) && exists(table))).stream()
           .filter(
@@ -120,7 +121,20 @@ public final class Scope {
               Comparator.comparing(table -> Objects.requireNonNullElse(table.start(), Lsn.HIGHEST)))
           .ifPresent(table -> table.requireHistory(session, commits.first()));
     }
+    requireUnthinned(table -> true);
     return changedIn(commits::selects);
+  }
+
+  private void requireUnthinned(Predicate<CapturedTable> isWanted) {
+    var unlisted = new ExpiredChanges(session, commits, counts).unlisted(all, !request.namesTables());
+    best(table -> unlisted.contains(table.name()) && isWanted.test(table))
+        .forEach(table -> table.requireHistory(session, commits.first()));
+  }
+
+  /** Whether history reaches back for the table, or would have to and does not. */
+  boolean isOrWasKnown(CapturedTable table) {
+    return table.reachesBack(commits.first())
+        || new ExpiredChanges(session, commits, counts).include(table);
   }
 
   /** Whether it is there, or else was when the selected transactions ran. */

@@ -1,12 +1,14 @@
 package dev.hindsight.cli;
 
 import dev.hindsight.catalog.Enabling;
+import dev.hindsight.catalog.Installation;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Retention;
+import dev.hindsight.catalog.Rules;
 import dev.hindsight.catalog.SchemaRule;
 import dev.hindsight.catalog.WalLimit;
+import dev.hindsight.database.Session;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -84,11 +86,11 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
     try (var session = database.open().onWarning(warnings::add)) {
       limit.ifPresent(wanted -> wanted.requireHarmless(session));
       var rules = schemas.stream().map(this::ruleFor).toList();
+      var older = retention == null ? List.<Instance>of() : instancesOf(session);
       database.on(session).enable(tables, rules, excluded, recordsUsers, this);
       if (retention != null) {
-        var older = new ArrayList<>(Instance.all(session));
-        older.removeAll(new HashSet<>(added));
         retentionOptions.apply(retention, session, terminal, tables, schemas, older);
+        schemas.forEach(schema -> terminal.say(Rules.describe(session, schema)));
       } else {
         Retention.ofTheirOwn(session, added)
             .forEach(
@@ -99,6 +101,14 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
     } finally {
       warnings.forEach(terminal::warn);
     }
+  }
+
+  private static List<Instance> instancesOf(Session session) {
+    if (!Installation.isPresent(session)) {
+      return List.of();
+    }
+    Installation.require(session);
+    return Instance.all(session);
   }
 
   /** An option that is not given stays as the schema's rule has it. */
@@ -132,7 +142,10 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
 
   @Override
   public void ruled(String description) {
-    terminal.say(description);
+    // With a retention, the rule is not yet as it will be.
+    if (!retentionOptions.isGiven()) {
+      terminal.say(description);
+    }
   }
 
   @Override

@@ -32,6 +32,10 @@ final class RetentionOptions {
       description = "Also shorten the retention of tables that are captured, which discards history.")
   private boolean shortens;
 
+  boolean isGiven() {
+    return typed != null;
+  }
+
   /** Null if the option is not given. */
   @Nullable Retention read(Function<String, RuntimeException> badUsage) {
     if (typed == null) {
@@ -99,7 +103,7 @@ final class RetentionOptions {
                   .formatted(change.table(), change.wanted(), change.former()));
     }
     if (changes.stream().anyMatch(change -> !change.isDone())) {
-      terminal.say("No retention has been shortened. Add --apply to do it.");
+      terminal.say("No table's retention has been shortened. Add --apply to do it.");
     }
   }
 }

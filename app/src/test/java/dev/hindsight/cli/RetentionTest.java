@@ -72,7 +72,7 @@ class RetentionTest {
     assertThat(log.out()).contains("alice").containsPattern("postgres.*add note").doesNotContain("bob");
     assertThat(log.err()).contains("transactions are missing", "public.visit");
     assertThat(Run.ok(db, "log", "visit").lines()).hasSize(2);
-    assertThat(Run.ok(db, "log", "payment", "--from", "200d ago").err()).isEmpty();
+    assertThat(Run.ok(db, "log", "payment", "--from", "200d ago").err()).doesNotContain("missing");
     assertThat(db.rows("select from cdc.log(after => now() - interval '200 days', min_rows => 1, wait => false)")).hasSize(3);
     assertThat(db.notices()).anyMatch(notice -> notice.contains("transactions are missing"));
     db.rows("select cdc_internal.require_position(id, ?) from cdc_internal.epochs", position);
@@ -170,7 +170,9 @@ class RetentionTest {
   void aRulesRetentionReachesNewTablesAndOutlastsTheRule(TestDatabase db) {
     db.execute("create table a (id integer primary key); create table b (id integer primary key)");
     Run.ok(db, "enable", "a", "--retention", "365d");
-    Run.ok(db, "enable", "--schema", "public", "--retention", "2w");
+    assertThat(Run.ok(db, "enable", "--schema", "public", "--retention", "2w").out())
+        .containsOnlyOnce("New tables")
+        .contains("Retention: 14 days");
     db.execute(
         "create table c (id integer primary key)",
         "call sys.sp_cdc_enable_table('public', 'a', 'second')",

@@ -39,7 +39,8 @@ public final class Rules {
     return notices;
   }
 
-  static String describe(Session session, String schema) {
+  /** The schema's rule in a sentence. Fails if it has none. */
+  public static String describe(Session session, String schema) {
     return session.one(
         DESCRIBED + " where source_schema = (select cdc_internal.require_rule(?))",
         Rules::describe,

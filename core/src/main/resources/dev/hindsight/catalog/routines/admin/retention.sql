@@ -102,10 +102,10 @@ create or replace procedure cdc.set_schema_retention(source_schema text, retenti
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 begin
   perform cdc_internal.require_owner(), cdc_internal.require_argument('source_schema', source_schema);
-  perform cdc_internal.fail('22985', format('there is no rule for schema %s', source_schema),
-                            'Enable the schema, or set the retention of each table.')
-  from cdc.schema_rules rule
-  having cdc_internal.match_name(set_schema_retention.source_schema, array_agg(rule.source_schema)) is null;
+  if cdc_internal.match_name(source_schema, array(select standing.source_schema from cdc.schema_rules standing)) is null then
+    perform cdc_internal.fail(
+      '22985', format('there is no rule for schema %s', source_schema), 'Enable the schema, or set the retention of each table.');
+  end if;
   perform cdc_internal.retain(null, cdc_internal.require_rule(source_schema), retention);
 end $$;
 

@@ -8,6 +8,7 @@ import dev.hindsight.testing.Client;
 import dev.hindsight.testing.TestDatabase;
 import dev.hindsight.undo.Request;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -89,6 +90,7 @@ class JournalCommandTest {
   }
 
   @Test
+  @Tag("slow")
   void anEntryNamesAndCountsOnlyWhatItsReaderMayRead(TestDatabase db) {
     db.execute(
         "create table item (id integer primary key); create table salary (id integer primary key, pay integer)",

@@ -23,6 +23,12 @@ class RetentionTest {
     return xid;
   }
 
+  private static void assertRefused(TestDatabase db, String words, String... arguments) {
+    var run = Run.of(db.url(), arguments);
+    assertThat(run.err()).contains(words);
+    assertThat(run.status()).isOne();
+  }
+
   /** Moves all that has happened back in time, to within one hour, and cleans up after a new commit. */
   private static void pass(TestDatabase db, String time) {
     try (var hindsight = Hindsight.open(db.url())) {
@@ -74,18 +80,21 @@ class RetentionTest {
     assertThat(Run.ok(db, "log", "visit").lines()).hasSize(2);
     assertThat(Run.ok(db, "log", "payment", "--from", "200d ago").err()).doesNotContain("missing");
     assertThat(db.rows("select from cdc.log(after => now() - interval '200 days', min_rows => 1, wait => false)")).hasSize(3);
+    db.execute("select from cdc.log(after => now() - interval '200 days', wait => false)");
     assertThat(db.notices()).anyMatch(notice -> notice.contains("transactions are missing"));
     db.rows("select cdc_internal.require_position(id, ?) from cdc_internal.epochs", position);
 
     var time = db.value("select commit_time from cdc.transactions where xid = ?::xid8", own);
     assertThat(Run.ok(db, "as-of", "payment", "--at", time, "--format", "csv").lines())
         .containsExactlyInAnyOrder("id,amount,note", "1,5,", "9,9,");
-    Run.of(db.url(), "as-of", "visit", "--at", time).assertFailed(1, "starts later");
-    Run.of(db.url(), "undo", "--xid", other).assertFailed(1, "past retention");
-    Run.of(db.url(), "undo", "--xid", both).assertFailed(1, "public.visit starts later");
-    Run.of(db.url(), "undo", "--from", start, "--to", position, "--ignore", "line")
-        .assertFailed(1, "public.visit starts later");
-    Run.of(db.url(), "undo", "payment", "--xid", cascading).assertFailed(1, "public.line starts later");
+    assertRefused(db, "starts later", "as-of", "visit", "--at", time);
+    assertRefused(db, "past retention", "undo", "--xid", other);
+    assertRefused(db, "public.visit starts later", "undo", "--xid", both);
+    assertRefused(db, "public.visit starts later", "undo", "--from", start, "--to", position, "--ignore", "line");
+    assertRefused(db, "public.line starts later", "undo", "payment", "--xid", cascading);
+    var soon = db.value("select ?::timestamptz + '1 microsecond'", time);
+    assertRefused(db, "starts later", "undo", "--from", time, "--to", soon);
+    assertRefused(db, "starts later", "undo", "visit", "--from", time, "--to", soon);
     Run.ok(db, "undo", "--xid", own);
     Run.ok(db, "undo", "--from", start, "--ignore", "visit", "--ignore", "line", "--apply");
     assertThat(db.rows("select id from payment")).containsExactly("9");
@@ -123,16 +132,47 @@ class RetentionTest {
     assertThat(Run.ok(db, "status").out()).containsPattern("public.item .* 3 days +about \\d+ kB");
 
     var start = db.value("select sys.fn_cdc_get_min_lsn('public_item')");
-    Run.of(db.url(), "undo", "--from", start).assertFailed(1, "public.visit starts later");
-    Run.of(db.url(), "rewind", "--schema", "public", "--to", start)
-        .assertFailed(1, "public.visit starts later");
+    assertRefused(db, "public.visit starts later", "undo", "--from", start);
+    assertRefused(db, "public.visit starts later", "rewind", "--schema", "public", "--to", start);
     Run.ok(db, "disable", "visit", "--apply");
-    Run.of(db.url(), "undo", "--from", start).assertFailed(1, "no longer captured");
+    assertRefused(db, "no longer captured", "undo", "--from", start);
     Run.ok(db, "undo", "item", "--from", start, "--apply");
     assertThat(db.rows("table item")).isEmpty();
   }
 
   @Test
+  @Tag("slow")
+  void theCommitsAroundAJumpOfTheClockStayAndAMomentThereIsStillInDoubt(TestDatabase db) {
+    db.execute("create table item (id integer primary key); create table visit (id integer)");
+    Run.ok(db, "enable", "item", "--retention", "1y");
+    Run.ok(db, "enable", "visit");
+    for (int id = 1; id <= 8; id++) {
+      db.execute("select cdc.set_context('bob'); insert into visit values (%s)".formatted(id));
+    }
+    Run.ok(db, "run", "--once");
+    // A commit every ten minutes, and after the fourth the clock goes back by 35.
+    db.execute(
+        """
+        update cdc_internal.transactions set commit_time = now() - interval '11 days';
+        update cdc_internal.transactions
+        set commit_time = now() - interval '10 days' + make_interval(mins => 10 * step - case when step > 4 then 35 else 0 end)
+        from (select lsn, (select count(*) from cdc.public_visit_ct where "__$start_lsn" <= lsn)::integer as step
+              from cdc_internal.commits commits(lsn)) steps
+        where lsn = start_lsn and step > 0;
+        insert into cdc_internal.clock_jumps
+        select "__$start_lsn", now() - interval '10 days' + '40 min', now() - interval '10 days' + '15 min'
+        from cdc.public_visit_ct where id = 5
+        """);
+    var moment = db.value("select after + '12 min' from cdc_internal.clock_jumps");
+    pass(db, "0");
+
+    assertThat(db.rows("table cdc.public_visit_ct")).isEmpty();
+    assertThat(db.rows("select from cdc.transactions where actor is null")).hasSize(8);
+    assertRefused(db, "clock jumped", "as-of", "item", "--at", moment);
+  }
+
+  @Test
+  @Tag("slow")
   void shorteningIsPreviewedAndSettingsSurviveDisabling(TestDatabase db) {
     db.execute("create table a (id integer primary key); create table b (id integer primary key)");
     for (var typed : List.of("365", "6m", "0d", "-1d", "101y")) {

@@ -147,6 +147,7 @@ class RowSearchTest {
   }
 
   @Test
+  @Tag("slow")
   void aBadConditionIsRefusedAndNoneWrites(TestDatabase db) {
     db.execute(
         "create table t (id integer primary key); insert into t values (1); create sequence s");

@@ -20,8 +20,7 @@ record ExpiredChanges(Session session, Commits commits, ListedTables listed) {
   List<String> unlisted(List<CapturedTable> known, boolean wantsAll) {
     var range = commits.range();
     if (range.pinned() instanceof Selection.Transactions
-        || range.pinned() instanceof Selection.Redo
-        || range.first().compareTo(range.last()) > 0) {
+        || range.pinned() instanceof Selection.Redo) {
       return List.of();
     }
     var ids =

@@ -107,13 +107,15 @@ exception when others then
 end $$;
 
 -- The instances, also disabled ones, that may have had changes between two commits of which the
--- transactions are gone. Whoever reads "all tables" there has to know of them.
+-- transactions are gone. Whoever reads "all tables" there has to know of them. A time in such a stretch
+-- stands for the last commit that is left before it, so the window counts up to the next.
 create or replace function cdc_internal.thinned_between(first_lsn bytea, last_lsn bytea) returns setof integer
 language sql stable security definer set search_path = pg_catalog, pg_temp as $$
   select instance_id
   from cdc_internal.marks
   where first_lsn <= (select cdc_internal.thinned_until()) and cdc_internal.has_expired(instance_id, first_lsn)
-    and exists (select from cdc_internal.shapes where instance_id = marks.instance_id and shapes.start_lsn <= last_lsn)
+    and exists (select from cdc_internal.shapes where instance_id = marks.instance_id and shapes.start_lsn < coalesce(
+                  (select later.start_lsn from cdc_internal.transactions later where later.start_lsn > last_lsn order by 1 limit 1), '\xffff'))
   union all
   select instance_id
   from cdc_internal.thinned

@@ -166,8 +166,8 @@ class RetentionTest {
     var moment = db.value("select after + '12 min' from cdc_internal.clock_jumps");
     pass(db, "0");
 
-    assertThat(db.rows("table cdc.public_visit_ct")).isEmpty();
-    assertThat(db.rows("select from cdc.transactions where actor is null")).hasSize(8);
+    assertThat(db.rows("select id from cdc.public_visit_ct")).containsExactly("8");
+    assertThat(db.rows("select from cdc.transactions where actor is null")).hasSize(7);
     assertRefused(db, "clock jumped", "as-of", "item", "--at", moment);
   }
 

@@ -95,7 +95,8 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
         Retention.ofTheirOwn(session, added)
             .forEach(
                 (table, time) ->
-                    terminal.say("Keeping the history of %s for %s, as before.".formatted(table, time)));
+                    terminal.say(
+                        "Keeping the history of %s for %s, as before.".formatted(table, time)));
       }
       limit.ifPresent(wanted -> wanted.apply(session, terminal::say));
     } finally {

@@ -21,7 +21,10 @@ final class HistoryCommand extends ReadingCommand implements Runnable {
 
   @Mixin private final InstanceChoice choice = new InstanceChoice();
 
-  @Option(names = "--key", paramLabel = "COL=VALUE", description = "Once for each column of the key.")
+  @Option(
+      names = "--key",
+      paramLabel = "COL=VALUE",
+      description = "Once for each column of the key.")
   private List<String> pairs = new ArrayList<>();
 
   @Option(
@@ -82,7 +85,8 @@ final class HistoryCommand extends ReadingCommand implements Runnable {
       if (count.rows() == 0) {
         terminal.note("No row meets that, in the table or in its history.");
       } else if (count.hasMore()) {
-        terminal.note("More rows match than these %s: raise --limit, or narrow --where.".formatted(most));
+        terminal.note(
+            "More rows match than these %s: raise --limit, or narrow --where.".formatted(most));
       }
     }
   }

@@ -23,13 +23,13 @@ final class RetentionOptions {
   @Option(
       names = "--retention",
       paramLabel = "TIME",
-      description =
-          "How long to keep their history, such as 90min, 12h, 365d or 7y; or 'default'.")
+      description = "How long to keep their history, such as 90min, 12h, 365d or 7y; or 'default'.")
   private @Nullable String typed;
 
   @Option(
       names = "--apply",
-      description = "Also shorten the retention of tables that are captured, which discards history.")
+      description =
+          "Also shorten the retention of tables that are captured, which discards history.")
   private boolean shortens;
 
   boolean isGiven() {
@@ -88,7 +88,8 @@ final class RetentionOptions {
     session.transaction(
         () -> {
           tables.forEach(table -> changes.addAll(retention.giveToTable(session, table, spared)));
-          schemas.forEach(schema -> changes.addAll(retention.giveToSchema(session, schema, spared)));
+          schemas.forEach(
+              schema -> changes.addAll(retention.giveToSchema(session, schema, spared)));
         });
     for (var change : changes.stream().distinct().toList()) {
       boolean hadHistory = older.stream().anyMatch(one -> one.source().equals(change.table()));

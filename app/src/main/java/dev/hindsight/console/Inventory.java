@@ -11,7 +11,12 @@ import org.jspecify.annotations.Nullable;
 public record Inventory(List<TableFigures> tables, List<ConsumerLag> consumers) {
   /** An instance. Its history has no start until capture has reached its enabling. */
   public record TableFigures(
-      String table, String instance, @Nullable Instant historyFrom, long bytes, long breaks, long retentionMinutes) {}
+      String table,
+      String instance,
+      @Nullable Instant historyFrom,
+      long bytes,
+      long breaks,
+      long retentionMinutes) {}
 
   /** How a consumer stands in one instance. */
   public record ConsumerLag(

@@ -70,7 +70,17 @@ class JournalCommandTest {
       assertThat(first.isReversedInPart()).isTrue();
       assertThat(first.tables()).contains(new AppliedUndo.Table("public.item", 0, 10, 0));
     }
-    Run.ok(db, "undo", "item", "--xid", xid, "--where", "id = 2", "--on-conflict", "overwrite", "--apply");
+    Run.ok(
+        db,
+        "undo",
+        "item",
+        "--xid",
+        xid,
+        "--where",
+        "id = 2",
+        "--on-conflict",
+        "overwrite",
+        "--apply");
     assertThat(newest(db))
         .endsWith(
             "(public.item: 1 updated). Overwrote later changes to 1 row. Partial: took only the rows that met a condition; left changes to other tables.|t");
@@ -105,7 +115,12 @@ class JournalCommandTest {
     assertThat(newest(db)).contains("skipped 2 of 3 rows");
     assertThat(newest(reader)).endsWith("(public.item: 1 deleted). Partial: skipped conflicts.|t");
 
-    Run.ok(db, "undo", "--xid", commit(db, "insert into item values (2); drop table salary"), "--apply");
+    Run.ok(
+        db,
+        "undo",
+        "--xid",
+        commit(db, "insert into item values (2); drop table salary"),
+        "--apply");
     assertThat(newest(db)).contains("brought back table public.salary");
     Run.ok(db, "disable", "salary", "--apply");
     assertThat(newest(reader))

@@ -29,7 +29,9 @@ class RetentionTest {
     assertThat(run.status()).isOne();
   }
 
-  /** Moves all that has happened back in time, to within one hour, and cleans up after a new commit. */
+  /**
+   * Moves all that has happened back in time, to within one hour, and cleans up after a new commit.
+   */
   private static void pass(TestDatabase db, String time) {
     try (var hindsight = Hindsight.open(db.url())) {
       hindsight.awaitCapture();
@@ -73,13 +75,20 @@ class RetentionTest {
     assertThat(db.rows("select xid from cdc.transactions order by start_lsn"))
         .containsExactly(own, both, cascading);
     assertThat(db.rows("table cdc.undos")).isEmpty();
-    assertThat(Run.ok(db, "history", "payment", "--key", "id=1").out()).contains("alice (claimed), postgres");
+    assertThat(Run.ok(db, "history", "payment", "--key", "id=1").out())
+        .contains("alice (claimed), postgres");
     var log = Run.ok(db, "log", "--from", "200d ago");
-    assertThat(log.out()).contains("alice").containsPattern("postgres.*add note").doesNotContain("bob");
+    assertThat(log.out())
+        .contains("alice")
+        .containsPattern("postgres.*add note")
+        .doesNotContain("bob");
     assertThat(log.err()).contains("transactions are missing", "public.visit");
     assertThat(Run.ok(db, "log", "visit").lines()).hasSize(2);
     assertThat(Run.ok(db, "log", "payment", "--from", "200d ago").err()).doesNotContain("missing");
-    assertThat(db.rows("select from cdc.log(after => now() - interval '200 days', min_rows => 1, wait => false)")).hasSize(3);
+    assertThat(
+            db.rows(
+                "select from cdc.log(after => now() - interval '200 days', min_rows => 1, wait => false)"))
+        .hasSize(3);
     db.execute("select from cdc.log(after => now() - interval '200 days', wait => false)");
     assertThat(db.notices()).anyMatch(notice -> notice.contains("transactions are missing"));
     db.rows("select cdc_internal.require_position(id, ?) from cdc_internal.epochs", position);
@@ -90,7 +99,16 @@ class RetentionTest {
     assertRefused(db, "starts later", "as-of", "visit", "--at", time);
     assertRefused(db, "past retention", "undo", "--xid", other);
     assertRefused(db, "public.visit starts later", "undo", "--xid", both);
-    assertRefused(db, "public.visit starts later", "undo", "--from", start, "--to", position, "--ignore", "line");
+    assertRefused(
+        db,
+        "public.visit starts later",
+        "undo",
+        "--from",
+        start,
+        "--to",
+        position,
+        "--ignore",
+        "line");
     assertRefused(db, "public.line starts later", "undo", "payment", "--xid", cascading);
     var soon = db.value("select ?::timestamptz + '1 microsecond'", time);
     assertRefused(db, "starts later", "undo", "--from", time, "--to", soon);
@@ -108,7 +126,8 @@ class RetentionTest {
   @Test
   @Tag("slow")
   void aShorterRetentionWaitsForConsumersAndEachTransactionIsSweptOnce(TestDatabase db) {
-    db.execute("create table item (id integer primary key); create table visit (id integer primary key)");
+    db.execute(
+        "create table item (id integer primary key); create table visit (id integer primary key)");
     Run.ok(db, "enable", "item");
     Run.ok(db, "enable", "visit", "--retention", "1h");
     db.execute(
@@ -180,7 +199,8 @@ class RetentionTest {
     }
     Run.ok(db, "enable", "a", "--retention", "1 year");
     assertThat(Run.ok(db, "enable", "a", "b", "--retention", "12h").out())
-        .contains("Would keep the history of public.a for 12 hours in place of 366 days", "--apply");
+        .contains(
+            "Would keep the history of public.a for 12 hours in place of 366 days", "--apply");
     assertThat(db.rows(KEPT)).containsExactly("public.a|366 days|table", "public.b|12:00:00|table");
     Run.ok(db, "enable", "a", "--retention", "default", "--apply");
     db.execute("call sys.sp_cdc_change_job('cleanup', retention => 30 * 24 * 60)");

@@ -57,7 +57,8 @@ class RowSearchTest {
             "id=5 [update, update]",
             "id=10 []",
             "id=20 gone [update, insert, delete]");
-    assertThat(found(db, "person", "tier > 'low' -- ?")).containsExactly("id=1 gone [delete, update]");
+    assertThat(found(db, "person", "tier > 'low' -- ?"))
+        .containsExactly("id=1 gone [delete, update]");
 
     var role = db.createRole("");
     db.execute("alter role " + role + " set default_transaction_read_only = on");

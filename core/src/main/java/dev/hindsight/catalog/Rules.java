@@ -30,8 +30,7 @@ public final class Rules {
 
   /** A sentence for each rule, and one for each table that a rule covers and does not capture. */
   public static List<String> notices(Session session) {
-    var notices =
-        new ArrayList<>(session.list(DESCRIBED + " order by 1", Rules::describe));
+    var notices = new ArrayList<>(session.list(DESCRIBED + " order by 1", Rules::describe));
     notices.addAll(
         session.list(
             "select pg_catalog.format('%s is not captured: %s. %s', source_table, reason, fix) from cdc.uncaptured_tables",

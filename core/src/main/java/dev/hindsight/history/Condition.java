@@ -12,8 +12,11 @@ public final class Condition {
     return typed.replaceAll("(?i)^\\s*where\\b\\s*|(?<![;\\s])[;\\s]+$", "");
   }
 
-  /** Whether a statement failed for a name, a type or a value in it, as a wrong condition makes it. */
+  /**
+   * Whether a statement failed for a name, a type or a value in it, as a wrong condition makes it.
+   */
   static boolean isAtFault(HindsightException failure) {
-    return failure.sqlState().matches("42...|22...") && !failure.is(SqlState.INSUFFICIENT_PRIVILEGE);
+    return failure.sqlState().matches("42...|22...")
+        && !failure.is(SqlState.INSUFFICIENT_PRIVILEGE);
   }
 }

@@ -80,7 +80,12 @@ public final class RowSearch {
             var page = history.page(changesOf(row), null, mostChanges, longest);
             rows.add(
                 new Row(
-                    row.key(), row.label(), row.exists(), row.note(), page.changes(), page.older()));
+                    row.key(),
+                    row.label(),
+                    row.exists(),
+                    row.note(),
+                    page.changes(),
+                    page.older()));
           }
           return new Page(rows, next);
         });
@@ -125,7 +130,9 @@ public final class RowSearch {
               """
                   .formatted(
                       RowHistory.READABLE,
-                      history.mayMove() || links() != null ? ", coalesce(note, remark) as note" : "",
+                      history.mayMove() || links() != null
+                          ? ", coalesce(note, remark) as note"
+                          : "",
                       String.join(", ", rows),
                       instance.id()));
           return new Count(found.size(), next != null);

@@ -66,7 +66,10 @@ final class RowsByKey {
                     .orElse("select null::text[] where false"),
                 stored,
                 instance.changeTable(),
-                list(", ", (column, i) -> typed(column, i) + (column.isLoose() ? column.sourceCast() : "")),
+                list(
+                    ", ",
+                    (column, i) ->
+                        typed(column, i) + (column.isLoose() ? column.sourceCast() : "")),
                 isInTable(),
                 after == null ? "true" : "(%s) > (%s)".formatted(typed, literals(after)),
                 typed,
@@ -130,7 +133,8 @@ final class RowsByKey {
 
   private String textsOf(BiFunction<Column, Integer, String> value) {
     return "array[%s]"
-        .formatted(list(", ", (column, i) -> value.apply(column, i) + "::text collate \"default\""));
+        .formatted(
+            list(", ", (column, i) -> value.apply(column, i) + "::text collate \"default\""));
   }
 
   private String list(String separator, BiFunction<Column, Integer, String> item) {

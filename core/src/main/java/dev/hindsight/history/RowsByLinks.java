@@ -111,7 +111,9 @@ final class RowsByLinks {
   private String query() {
     var moves =
         session.text("select cdc_internal.moves_query(?, 'true')", instance.id()).stream()
-            .map(" union all select lsn || pg_catalog.unnest(array[left_seqval, arrived_seqval]), null, 'move' from (%s) moves"::formatted)
+            .map(
+                " union all select lsn || pg_catalog.unnest(array[left_seqval, arrived_seqval]), null, 'move' from (%s) moves"
+                    ::formatted)
             .collect(joining());
     return """
         with "__$matches" as materialized (select distinct place from (%1$s) matches), "__$live" as materialized (%2$s),
@@ -164,14 +166,16 @@ final class RowsByLinks {
                             fields(
                                 field ->
                                     isLogged(field)
-                                        ? "%s::%s::text collate \"C\"".formatted(field.source(), field.storedType())
+                                        ? "%s::%s::text collate \"C\""
+                                            .formatted(field.source(), field.storedType())
                                         : "null")))
                 .orElse("select null::text[] as \"__$wanted\" where false"),
             fields(field -> "%s as c%s".formatted(newestOnly(field), field.id())),
             instance.changeTable(),
             fields(
                 field ->
-                    "live[%s]::%s".formatted(versions.fields.indexOf(field) + 1, field.storedType())),
+                    "live[%s]::%s"
+                        .formatted(versions.fields.indexOf(field) + 1, field.storedType())),
             links,
             moves);
   }
@@ -180,7 +184,9 @@ final class RowsByLinks {
     return field.source() != null && columnOf(field).isKnown();
   }
 
-  /** The change table shows a value in each type that can hold it. The table has only the newest. */
+  /**
+   * The change table shows a value in each type that can hold it. The table has only the newest.
+   */
   private String newestOnly(Field field) {
     var newest = columnOf(field).stored();
     return newest.equals(field.stored())

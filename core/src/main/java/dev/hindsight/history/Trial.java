@@ -15,10 +15,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tries a user's condition on the row versions in a change table. It tells the versions that it
- * can judge from those in which the condition reads a value that history lacks: such a value is
- * stored as NULL, but {@code email = 'x'} might have held. The queries are for a {@link
- * Search}, unless the caller gives them another form.
+ * Tries a user's condition on the row versions in a change table. It tells the versions that it can
+ * judge from those in which the condition reads a value that history lacks: such a value is stored
+ * as NULL, but {@code email = 'x'} might have held. The queries are for a {@link Search}, unless
+ * the caller gives them another form.
  *
  * @param from the change table, or a query in brackets with its columns
  * @param name what the condition calls the table

@@ -93,14 +93,18 @@ final class Versions {
     }
   }
 
-  /** A query for the {@code place} of each that history has, with an expression as its {@code key}. */
+  /**
+   * A query for the {@code place} of each that history has, with an expression as its {@code key}.
+   */
   String inHistory(String key) {
     var queries = new ArrayList<>(List.of(present.met(query(key, hasSourceTypes))));
     former.forEach(trial -> queries.add(trial.met(query(key, false))));
     return String.join(" union all ", queries);
   }
 
-  /** Whether the condition reads a value that history has lost, and so cannot judge some version. */
+  /**
+   * Whether the condition reads a value that history has lost, and so cannot judge some version.
+   */
   boolean areIncomplete() {
     return present
         .lost(query("null", hasSourceTypes))
@@ -116,7 +120,8 @@ final class Versions {
     if (!hasTable()) {
       return Optional.empty();
     }
-    var values = named(field -> field.source() == null ? "null::" + field.storedType() : field.source());
+    var values =
+        named(field -> field.source() == null ? "null::" + field.storedType() : field.source());
     return Optional.of(
         "select \"__$wanted\" from (select %s as \"__$wanted\", %s from %s) %s where %s"
             .formatted(wanted, values, instance.source(), instance.alias(), condition));

@@ -42,7 +42,9 @@ public final class JournalAccount {
                     .fill()),
         counts(),
         plan.structure().stream()
-            .map(step -> (step.action().equals("drop") ? "dropped " : "brought back ") + step.object())
+            .map(
+                step ->
+                    (step.action().equals("drop") ? "dropped " : "brought back ") + step.object())
             .toArray(String[]::new),
         limits().toArray(String[]::new));
     return entry;

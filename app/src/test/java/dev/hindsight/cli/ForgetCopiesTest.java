@@ -32,7 +32,7 @@ class ForgetCopiesTest {
   private static void expire(TestDatabase db) {
     Run.ok(db, "run", "--once");
     db.execute(
-        "select cdc_internal.raise_low_water(null, sys.fn_cdc_get_max_lsn(), null)",
+        "select cdc_internal.raise_marks(array(select instance_id from cdc_internal.marks), sys.fn_cdc_get_max_lsn(), null, false)",
         "call sys.sp_mscdc_cleanup_job()");
   }
 

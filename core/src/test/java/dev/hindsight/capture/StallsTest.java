@@ -179,7 +179,7 @@ class StallsTest {
                 Erasure.ofKey(session, "other", () -> catchUp(db), Map.of("id", "1"))
                     .forEach(Erasure::apply);
                 session.execute(
-                    "select cdc_internal.raise_low_water(null, sys.fn_cdc_get_max_lsn(), '')");
+                    "select cdc_internal.raise_marks(array(select instance_id from cdc_internal.marks), sys.fn_cdc_get_max_lsn(), '', false)");
               }
             });
 

@@ -88,6 +88,19 @@ class KeylessColumnDropsTest {
     assertThat(bag(db)).isEqualTo(before);
   }
 
+  @Test
+  @Tag("slow")
+  void manyRowsInDoubtAreAllFound(TestDatabase db) {
+    captureAll(db, BAG, "insert into bag select n / 2, n from generate_series(0, 9999) n");
+    var drop = Request.of(commit(db, DROP));
+    db.execute("update bag set n = -n where ctid in (select min(ctid) from bag where n >= 2500 group by n)");
+
+    apply(db, drop.onConflict(OnConflict.SKIP));
+
+    assertThat(db.rows("select count(note), max(note::integer) from bag"))
+        .containsExactly("5000|4999");
+  }
+
   /** The test knows each row by its place in the table, which history does not have. */
   @Test
   @Tag("slow")

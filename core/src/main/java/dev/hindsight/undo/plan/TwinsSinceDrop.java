@@ -29,7 +29,7 @@ final class TwinsSinceDrop {
   private static final String QUERY =
       """
       with recursive chained as materialized (
-        select id, chain, lsn, lsn || seqval as place, had, has, pick, {imageBefore} as found, {imageAfter} as made,
+        select id, chain, lsn, encode(lsn || seqval, 'hex') collate "C" as place, had, has, pick, {imageBefore} as found, {imageAfter} as made,
                case when pick is not null and had and has and (changed & {droppedCells}) <> {noCells} then {lostValues} end as lost
         from {changes} join {chains} using (id)
       ), ends as materialized (
@@ -65,7 +65,7 @@ final class TwinsSinceDrop {
         from (select *, count(*) filter (where step = 1 and present = 1) over (order by image, place, step desc, chain) as stay
               from (select *, sum(step) over (partition by image order by place, step desc, chain) as present from steps) counted) numbered
         group by chain, stay
-        having sum(step) > 0 or max(place) >= {firstDrop}
+        having sum(step) > 0 or max(place) >= encode({firstDrop}, 'hex')
       ), stays as materialized (
         select stay, min(lost) <> max(lost) as is_mixed,
                bool_or(is_changed) and (min(fate) <> max(fate) or count(fate) between 1 and count(*) - 1) as parts

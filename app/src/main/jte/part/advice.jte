@@ -11,13 +11,13 @@
   @endif
   @for(var advice : page.plan().advice())
     <div>
-      @if(advice.certainty() == Advice.Certainty.NEEDS_APPLY)
+      @if(advice.certainty() == WayPast.Certainty.NEEDS_APPLY)
         ${advice.effect()}, in a terminal, since only triggers show these conflicts: <code>hindsight ${advice.command()} --apply</code>
       @else
         <a href="${page.following(advice)}">${advice.effect()}</a>
       @endif
       @if(!advice.ignored().isEmpty())<bdi>(${String.join(", ", advice.ignored())})</bdi>@endif
-      @if(advice.certainty() == Advice.Certainty.UNTRIED)<small>Too large to try here; its preview shows whether it works.</small>@endif
+      @if(advice.certainty() == WayPast.Certainty.UNTRIED)<small>Too large to try here; its preview shows whether it works.</small>@endif
     </div>
   @endfor
 </div>

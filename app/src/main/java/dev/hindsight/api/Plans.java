@@ -1,8 +1,8 @@
 package dev.hindsight.api;
 
-import dev.hindsight.undo.Advice;
 import dev.hindsight.undo.Outcome;
 import dev.hindsight.undo.Plan;
+import dev.hindsight.undo.WayPast;
 import java.time.OffsetDateTime;
 import java.util.Collection;
 import java.util.List;
@@ -81,7 +81,7 @@ final class Plans {
   }
 
   /** What no preview can show cannot be applied by a plan's hash, and so only by its command. */
-  private static Object advice(Advice advice, Fields asked) {
+  private static Object advice(WayPast advice, Fields asked) {
     var other = asked.with("on_conflict", Fields.spelling(advice.onConflict()));
     if (advice.takesChildren()) {
       other = other.with("with_children", true);
@@ -94,9 +94,9 @@ final class Plans {
         "effect",
         advice.effect(),
         "is_tried",
-        advice.certainty() == Advice.Certainty.PREVIEWED,
+        advice.certainty() == WayPast.Certainty.PREVIEWED,
         "request",
-        advice.certainty() == Advice.Certainty.NEEDS_APPLY ? null : other.values(),
+        advice.certainty() == WayPast.Certainty.NEEDS_APPLY ? null : other.values(),
         "command",
         advice.command());
   }

@@ -1,7 +1,7 @@
 package dev.hindsight.cli;
 
-import dev.hindsight.undo.Advice;
 import dev.hindsight.undo.Plan;
+import dev.hindsight.undo.WayPast;
 
 /** Prints the ways past a blocked plan, each as a whole command. */
 record AdvicePrinter(Terminal terminal) {
@@ -22,11 +22,11 @@ record AdvicePrinter(Terminal terminal) {
           "    hindsight %s%s"
               .formatted(
                   advice.command(),
-                  advice.certainty() == Advice.Certainty.NEEDS_APPLY ? " --apply" : ""));
+                  advice.certainty() == WayPast.Certainty.NEEDS_APPLY ? " --apply" : ""));
     }
   }
 
-  private static String caution(Advice advice) {
+  private static String caution(WayPast advice) {
     return switch (advice.certainty()) {
       case PREVIEWED -> "";
       case UNTRIED -> " (too large to try here; its preview shows whether it works)";

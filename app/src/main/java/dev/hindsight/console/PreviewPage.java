@@ -6,11 +6,11 @@ import dev.hindsight.database.SqlState;
 import dev.hindsight.history.Column;
 import dev.hindsight.history.Filter;
 import dev.hindsight.history.Moment;
-import dev.hindsight.undo.Advice;
 import dev.hindsight.undo.OnConflict;
 import dev.hindsight.undo.Plan;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Selection;
+import dev.hindsight.undo.WayPast;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -139,7 +139,7 @@ public record PreviewPage(
   }
 
   /** The address of the preview that follows the advice. */
-  public String following(Advice advice) {
+  public String following(WayPast advice) {
     var advised = advice.applyTo(request);
     var other =
         address.with("mode", Words.name(advice.onConflict())).withAll("ignore", advised.ignored());

@@ -52,7 +52,7 @@ public final class Adviser {
       return plan;
     }
     progress.accept("Trying ways past the conflicts");
-    var kept = new ArrayList<Advice>();
+    var kept = new ArrayList<WayPast>();
     for (var advice : plan.advice()) {
       boolean isFallback = advice.onConflict() != request.onConflict() && advice.changesScope();
       if ((isFallback && kept.stream().anyMatch(advice::hasScopeOf))
@@ -66,13 +66,13 @@ public final class Adviser {
               ? Optional.of(advice)
               : tryOut(request, advice, isFallback ? plan.conflictCount() : Long.MAX_VALUE);
       checked.ifPresent(
-          each -> kept.add(needsApply ? each.being(Advice.Certainty.NEEDS_APPLY, "") : each));
+          each -> kept.add(needsApply ? each.being(WayPast.Certainty.NEEDS_APPLY, "") : each));
     }
     return plan.advising(kept);
   }
 
   /** Empty unless it leads to a plan that does something, with fewer conflicts than that. */
-  private Optional<Advice> tryOut(Request request, Advice advice, long conflicts) {
+  private Optional<WayPast> tryOut(Request request, WayPast advice, long conflicts) {
     var stages = new AtomicInteger();
     Consumer<String> limit =
         stage -> {
@@ -84,7 +84,7 @@ public final class Adviser {
       var trial = new Undo(session, () -> {}, limit).preview(advice.applyTo(request));
       return trial.isBlocked() || trial.isEmpty() || trial.conflictCount() >= conflicts
           ? Optional.empty()
-          : Optional.of(advice.being(Advice.Certainty.PREVIEWED, reach(trial)));
+          : Optional.of(advice.being(WayPast.Certainty.PREVIEWED, reach(trial)));
     } catch (TooLong e) {
       return Optional.of(advice);
     } catch (HindsightException e) {

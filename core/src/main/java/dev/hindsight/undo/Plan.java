@@ -33,7 +33,7 @@ public record Plan(
     boolean isBlocked,
     long conflictCount,
     List<Conflict> conflicts,
-    List<Advice> advice,
+    List<WayPast> advice,
     List<String> derivedColumns,
     List<String> triggers,
     List<String> ddl,
@@ -94,7 +94,7 @@ public record Plan(
   /** A row that cannot simply be put back, and the transactions that made it so, if known. */
   public record Conflict(String table, String row, String reason, List<Transaction> causes) {}
 
-  Plan advising(List<Advice> other) {
+  Plan advising(List<WayPast> other) {
     return new Plan(
         hash,
         command,

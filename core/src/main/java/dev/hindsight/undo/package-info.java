@@ -17,7 +17,7 @@
  */
 @Internal(
     except = {
-      Advice.class,
+      WayPast.class,
       ChangeFilter.class,
       ConflictException.class,
       OnConflict.class,

@@ -1,8 +1,8 @@
 package dev.hindsight.undo.report;
 
-import dev.hindsight.undo.Advice;
 import dev.hindsight.undo.OnConflict;
 import dev.hindsight.undo.Request;
+import dev.hindsight.undo.WayPast;
 import dev.hindsight.undo.plan.Draft;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,10 +15,10 @@ import java.util.List;
  * @param derived the conflicting columns that look like stamps or totals
  */
 record Options(Request request, Draft draft, List<String> derived) {
-  List<Advice> list() {
+  List<WayPast> list() {
     var conflicts = draft.conflicts();
     var mode = request.onConflict();
-    var all = new ArrayList<Advice>();
+    var all = new ArrayList<WayPast>();
     if (mayLackChildren()) {
       addWithFallback(all, "Also undo the changes to these rows' children", true, List.of());
     }
@@ -56,7 +56,7 @@ record Options(Request request, Draft draft, List<String> derived) {
 
   /** An option that settles only some of the conflicts needs the others skipped. */
   private void addWithFallback(
-      List<Advice> all, String effect, boolean takesChildren, List<String> ignored) {
+      List<WayPast> all, String effect, boolean takesChildren, List<String> ignored) {
     all.add(advice(effect, request.onConflict(), takesChildren, ignored));
     if (request.onConflict() != OnConflict.SKIP) {
       all.add(
@@ -68,19 +68,19 @@ record Options(Request request, Draft draft, List<String> derived) {
     }
   }
 
-  private Advice advice(String effect, OnConflict mode) {
+  private WayPast advice(String effect, OnConflict mode) {
     return advice(effect, mode, false, List.of());
   }
 
-  private Advice advice(
+  private WayPast advice(
       String effect, OnConflict mode, boolean takesChildren, List<String> ignored) {
-    var unworded = new Advice(effect, "", mode, takesChildren, ignored, Advice.Certainty.UNTRIED);
-    return new Advice(
+    var unworded = new WayPast(effect, "", mode, takesChildren, ignored, WayPast.Certainty.UNTRIED);
+    return new WayPast(
         effect,
         unworded.applyTo(request).command(),
         mode,
         takesChildren,
         ignored,
-        Advice.Certainty.UNTRIED);
+        WayPast.Certainty.UNTRIED);
   }
 }

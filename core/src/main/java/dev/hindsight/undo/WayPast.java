@@ -10,7 +10,7 @@ import java.util.List;
  * @param takesChildren whether it adds the children
  * @param ignored the tables and columns that it leaves out as well
  */
-public record Advice(
+public record WayPast(
     String effect,
     String command,
     OnConflict onConflict,
@@ -39,11 +39,11 @@ public record Advice(
     return takesChildren || !ignored.isEmpty();
   }
 
-  boolean hasScopeOf(Advice other) {
+  boolean hasScopeOf(WayPast other) {
     return takesChildren == other.takesChildren && ignored.equals(other.ignored);
   }
 
-  Advice being(Certainty known, String moreEffect) {
-    return new Advice(effect + moreEffect, command, onConflict, takesChildren, ignored, known);
+  WayPast being(Certainty known, String moreEffect) {
+    return new WayPast(effect + moreEffect, command, onConflict, takesChildren, ignored, known);
   }
 }

@@ -26,7 +26,10 @@ record ChangeChoice(Set<Column> columns, Kind only, Condition when) {
   static ChangeChoice among(List<Change> changes, Ask ask, Schema schema, Dice dice) {
     var updates = changes.stream().filter(change -> !written(change, ask).isEmpty()).toList();
     var update = updates.isEmpty() ? null : dice.pick(updates);
-    var when = dice.oneIn(2) ? condition(update == null ? dice.pick(changes) : update, schema, dice) : null;
+    var when =
+        dice.oneIn(2)
+            ? condition(update == null ? dice.pick(changes) : update, schema, dice)
+            : null;
     if (update != null && dice.oneIn(2)) {
       var other = dice.oneIn(3) ? dice.pick(updates) : update;
       var columns =

@@ -129,13 +129,15 @@ final class ChangePicks {
             joining(
                 " or ",
                 "((",
-                ") and %s)".formatted(filter.columns().isEmpty() ? "true" : changes.touches(columns))));
+                ") and %s)"
+                    .formatted(filter.columns().isEmpty() ? "true" : changes.touches(columns))));
   }
 
   /** Works on a table with the columns of the changes. */
   private void unpick(
       LoadedChanges changes, Workspace.Table table, String fits, @Nullable String when) {
-    changes.edit("update %s set pick = null where %s and not %s".formatted(table, isCandidate, fits));
+    changes.edit(
+        "update %s set pick = null where %s and not %s".formatted(table, isCandidate, fits));
     if (when != null) {
       var failing = new ChangeCondition(when).failing(changes, table, isCandidate);
       if (failing.rows() > 0) {
@@ -169,7 +171,8 @@ final class ChangePicks {
                             "%s or not %s"
                                 .formatted(
                                     column.isBroken(),
-                                    column.same("gone." + column.before(), "come." + column.after()))))
+                                    column.same(
+                                        "gone." + column.before(), "come." + column.after()))))
                 .with(
                     "images",
                     Sql.list(

@@ -70,7 +70,8 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
     if (linked == null && bearing.isEmpty() && !hasTriggers) {
       return chains;
     }
-    var known = linked == null ? "(select 0::bigint as id, 0::bigint as chain where false)" : linked.name();
+    var known =
+        linked == null ? "(select 0::bigint as id, 0::bigint as chain where false)" : linked.name();
     long rests =
         changes.edit(
             Template.of(

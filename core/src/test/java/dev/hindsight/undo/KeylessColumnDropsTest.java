@@ -93,7 +93,8 @@ class KeylessColumnDropsTest {
   void manyRowsInDoubtAreAllFound(TestDatabase db) {
     captureAll(db, BAG, "insert into bag select n / 2, n from generate_series(0, 9999) n");
     var drop = Request.of(commit(db, DROP));
-    db.execute("update bag set n = -n where ctid in (select min(ctid) from bag where n >= 2500 group by n)");
+    db.execute(
+        "update bag set n = -n where ctid in (select min(ctid) from bag where n >= 2500 group by n)");
 
     apply(db, drop.onConflict(OnConflict.SKIP));
 

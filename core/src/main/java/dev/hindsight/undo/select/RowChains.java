@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  * of row 2 follows the one that turned row 1 into row 2. An insert also follows a delete of its
  * identity: the row is back. Without a key, several rows can be alike, and a change is taken to
  * find the one that came last. {@link RestoredRows} handles rows that an undo brought back under an
- * earlier identity, and {@link ReturnedValues} those that got a dropped column back. If some of the changes were made while the key was dropped, a change has to
- * find all the values that the one before it left: see {@link KeyLapses}.
+ * earlier identity, and {@link ReturnedValues} those that got a dropped column back. If some of the
+ * changes were made while the key was dropped, a change has to find all the values that the one
+ * before it left: see {@link KeyLapses}.
  *
  * @param table each such change's {@code id}, with the id of the row's first as its {@code chain};
  *     null if there are none

@@ -68,8 +68,7 @@ final class ReplacedTables implements Restructuring {
           && !Scope.ignores(request, table)
           && of(table.instance()).stream()
               .anyMatch(later -> later.id() >= dropped.id() && !later.hasEmptySuccessor())) {
-        throw refusal(
-            dropped, "that came with rows which history does not have", LEAVE_OUT);
+        throw refusal(dropped, "that came with rows which history does not have", LEAVE_OUT);
       }
     }
   }
@@ -124,9 +123,7 @@ final class ReplacedTables implements Restructuring {
     var obstacle = obstacle(target, heir, old, values);
     if (obstacle.isPresent()) {
       throw refusal(
-          dropped,
-          "its column %s %s".formatted(target.quoted(), obstacle.get()),
-          LEAVE_OUT);
+          dropped, "its column %s %s".formatted(target.quoted(), obstacle.get()), LEAVE_OUT);
     }
     return heir == null
         ? table

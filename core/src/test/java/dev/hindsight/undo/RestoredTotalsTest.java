@@ -143,6 +143,38 @@ class RestoredTotalsTest {
     assertThat(db.rows(TOTALS)).containsExactly("2|0");
   }
 
+  @Test
+  void aTotalDoesNotCountADeletedChildWhoseKeyAnotherHas(TestDatabase db) {
+    captureCarts(db, STEPWISE);
+    var mistake =
+        commit(db, "delete from line where id = 3", "insert into line values (3, 1, 4)");
+    apply(db, Request.of(mistake).where("id = 2"));
+    assertThat(db.rows(TOTALS)).containsExactly("1|6", "2|10");
+  }
+
+  @Tag("slow")
+  @Test
+  void norDoesOneThatIsRestored(TestDatabase db) {
+    captureCarts(db, STEPWISE);
+    db.execute("update line set id = 4 where id = 2");
+    var mistake = commit(db, "delete from line where cart = 2", "delete from cart where id = 2");
+    db.execute("insert into line values (3, 1, 1), (4, 1, 1)");
+    assertFails(db, Request.of(mistake).where("id = 2"), "HS401", "public.line that stays");
+  }
+
+  @Tag("slow")
+  @Test
+  void aChangeToAChildThatGoesDoesNotHoldItsParent(TestDatabase db) {
+    captureCarts(db, STEPWISE);
+    var mistake =
+        commit(
+            db,
+            "insert into cart values (3, 0); insert into line values (4, 3, 1)",
+            "update line set amount = 2 where id = 4");
+    apply(db, overwriting(mistake).only(ChangeFilter.Kind.INSERT));
+    assertThat(db.rows(TOTALS)).containsExactly("1|2", "2|30");
+  }
+
   @Tag("slow")
   @Test
   void aTimeThatChildrenSetIsNoTotal(TestDatabase db) {

@@ -34,6 +34,17 @@ final class LeftoverTrials {
 
   private static final Pattern REFUSED = Pattern.compile("(22|23|27|44|P0)...|42501|428C9");
 
+  /**
+   * Reversals that are tried together.
+   *
+   * @param stays whether they are left out, and the plan does not delete their rows either
+   */
+  private record Turn(boolean isLeftOut, boolean stays, long number) {
+    String rows() {
+      return "is_left_out = %s and stays = %s and turn = %s".formatted(isLeftOut, stays, number);
+    }
+  }
+
   private final Draft draft;
   private final TriggerFindings findings;
   private final Map<PlannedRows, Long> tried = new HashMap<>();
@@ -80,18 +91,18 @@ final class LeftoverTrials {
     var reversals = reversals(planned, draft.leftovers().table(planned), tried(planned) + 1, last);
     var turns =
         planned.workspace.session.listPlain(
-            "select distinct is_left_out, turn from %s order by 1 desc, 2".formatted(reversals.table),
-            row -> Map.entry(row.getBoolean(1), row.getLong(2)));
+            "select distinct is_left_out, stays, turn from %s order by 1 desc, 2 desc, 3"
+                .formatted(reversals.table),
+            row -> new Turn(row.getBoolean(1), row.getBoolean(2), row.getLong(3)));
     for (var turn : turns) {
-      boolean isLeftOut = turn.getKey();
-      var isOfKind = "is_left_out = %s and turn = %s".formatted(isLeftOut, turn.getValue());
+      var isOfKind = turn.rows();
       Bisection.search(
           planned.workspace.session.listPlain(
-              "select id from %s where %s order by 1".formatted(reversals.table, isOfKind),
+              "select distinct id from %s where %s order by 1".formatted(reversals.table, isOfKind),
               row -> row.getLong(1)),
-          rows -> !tryOut(plan, reversals, rows + " and " + isOfKind, isLeftOut),
+          rows -> !tryOut(plan, reversals, rows + " and " + isOfKind, turn.stays()),
           number -> {
-            if (isLeftOut) {
+            if (turn.isLeftOut()) {
               refused.computeIfAbsent(planned, unused -> new ArrayList<>()).add(number);
             }
           });
@@ -103,7 +114,7 @@ final class LeftoverTrials {
    * For each leftover, a write that should make a trigger change what it keeps. An update sets its
    * cells to other values than they have now. An insert or a delete removes the row if it is there,
    * and adds it if not. A statement writes a row only once, so each set of its cells has a {@code
-   * turn}.
+   * turn}. If another row has taken a deleted one's key, a further turn exchanges the two.
    */
   private static PlannedRows reversals(
       PlannedRows planned, Workspace.Table pile, long first, long last) {
@@ -117,14 +128,19 @@ final class LeftoverTrials {
         planned.draft(
             Template.of(
                     """
-                    select *, dense_rank() over (partition by planned, is_left_out order by changed) as turn from (
-                      select distinct on (number) number as id, p.id as planned, is_left_out, p.lsn,
-                             live.ctid is null or p.had and p.has as had, live.ctid is not null as has,
+                    select *, dense_rank() over (partition by planned, is_left_out order by variant <> 'plain', changed) as turn from (
+                      select distinct on (p.number, kind.variant) p.number as id, p.id as planned, kind.variant, p.lsn,
+                             p.is_left_out, p.is_left_out and not exists (select from {planned} gone where gone.id = p.id and not gone.had) as stays,
+                             live.ctid is null or p.had and p.has or kind.variant = 'in' as had, live.ctid is not null and kind.variant <> 'in' as has,
                              case when live.ctid is not null and p.had and p.has then p.changed else {allCells} end as changed, {images}
                       from {leftovers} p left join {source} live on {hasKey}
-                      where number between {first} and {last} and {hasFired}) reversals
-                    where ({firesTrigger}) and {isWritable}
+                      join (values ('plain'), ('out'), ('in')) kind(variant)
+                        on kind.variant = 'plain' or {canReplace} and p.is_left_out and not p.has and live.ctid is not null
+                      where p.number between {first} and {last} and {hasFired}) reversals
+                    where (variant = 'out' or {firesTrigger}) and {isWritable}
                     """)
+                .with("planned", planned.table)
+                .with("canReplace", !source.isKeyless() && source.hasTrigger(Action.INSERT))
                 .with("allCells", planned.mask.everything())
                 .with(
                     "images",
@@ -132,7 +148,7 @@ final class LeftoverTrials {
                         source.columns(),
                         column ->
                             Template.of(
-                                    "case when not p.had or {holdsOld} then p.{after} else p.{before} end as {before}, {live} as {after}")
+                                    "case when not p.had or kind.variant <> 'in' and {holdsOld} then p.{after} else p.{before} end as {before}, {live} as {after}")
                                 .with(
                                     "holdsOld",
                                     "live.ctid is not null and "
@@ -169,7 +185,7 @@ final class LeftoverTrials {
 
   /** Says whether the table took the writes. */
   private boolean tryOut(
-      PlannedTables plan, PlannedRows reversals, String rows, boolean isLeftOut) {
+      PlannedTables plan, PlannedRows reversals, String rows, boolean stays) {
     var workspace = reversals.workspace;
     return workspace
         .rehearse(
@@ -184,7 +200,7 @@ final class LeftoverTrials {
                       "not exists (select from %s where planned = %s.id)"
                           .formatted(reversals.table, planned.table);
                   findings.noteTried(
-                      planned, new LiveJoins(planned).moved(others), reversals.source, isLeftOut);
+                      planned, new LiveJoins(planned).moved(others), reversals.source, stays);
                 }
               }
               plan.all().stream()

@@ -75,12 +75,12 @@ final class TriggerFindings {
   }
 
   /** Takes what {@link LiveJoins#moved} found after leftovers of the writer were tried. */
-  void noteTried(PlannedRows planned, Workspace.Table moved, LiveTable writer, boolean isLeftOut) {
+  void noteTried(PlannedRows planned, Workspace.Table moved, LiveTable writer, boolean stays) {
     noteKept(planned, moved);
     // What a foreign key took along says nothing about triggers.
     boolean cascades =
         planned.source.outgoing().stream().anyMatch(reference -> reference.onDelete().writes());
-    if (isLeftOut) {
+    if (stays) {
       blame(
           planned,
           "select id from %s where had <> has and (is_present or not %s)"

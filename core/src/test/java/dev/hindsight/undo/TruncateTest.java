@@ -86,7 +86,14 @@ class TruncateTest {
     undo(db, commit(db, "truncate bill, line"));
     assertThat(db.value("select total from bill")).isEqualTo("15");
 
-    assertFails(db, Request.of(commit(db, "truncate line")), "HS401", "public.bill");
+    var delete = commit(db, "delete from line where id = 2");
+    var truncate = commit(db, "truncate line");
+    assertFails(db, Request.of(truncate), "HS401", "public.bill");
+    undo(db, delete, "line");
+    assertThat(db.value("select total from bill")).as("for a row that was deleted").isEqualTo("15");
+
+    var again = commit(db, "insert into line values (1, 10)", "delete from line where id = 1");
+    assertFails(db, Request.of(Undos.both(truncate, again)), "HS401", "public.bill");
   }
 
   @Test

@@ -6,6 +6,7 @@ import dev.hindsight.undo.apply.ObservingWriter.Effect;
 import dev.hindsight.undo.plan.PlannedTables;
 import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.schema.LiveTable;
+import dev.hindsight.undo.select.Journal;
 import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
 import java.util.ArrayList;
@@ -23,8 +24,10 @@ import java.util.regex.Pattern;
  * deleted. Restoring the payment would count it twice. To tell this from a total that is kept both
  * ways, the undo's inserts or deletes are reversed in a savepoint, to see what triggers then write.
  * The same table may also hold a count that is kept both ways, so its cells are compared too.
+ *
+ * @param transactions holds the {@code lsn} of each that the plan undoes
  */
-record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Step> steps) {
+record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Step> steps, Workspace.Table transactions) {
   /** A trigger can refuse with any SQLSTATE. Locks, cancels and server failures are no refusals. */
   static final Pattern REFUSED = Pattern.compile("(?!08|40|53|55P03|57|58|XX).....");
 
@@ -67,18 +70,32 @@ record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Ste
     oneWay.addAll(tablesOf(effects, kind.and(Effect::isCertain), Set.of()));
   }
 
-  /** Whether rows that the plan restores may have gone without firing their delete triggers. */
+  /**
+   * Whether a row that the plan restores has gone without firing its delete triggers: the last
+   * time, or in a selected transaction that no undo has taken back.
+   */
   private boolean wasTruncated(LiveTable source) {
     return workspace.exists(
         Template.of(
                 """
-                select from cdc_internal.saved_deletes
+                select from cdc_internal.saved_deletes saved
                 where instance_id = {instance}
-                  and start_lsn >= (select lsn from {planned} where {isRestored} order by 1 limit 1)
+                  and (saved.start_lsn in (select lsn from {planned} where {isRestored})
+                       or saved.start_lsn in (table {transactions}) and not {isTakenBack} and exists (
+                         select from {changeTable} change join (select * from {planned} where {isRestored}) p on {isSameRow}
+                         where "__$start_lsn" = saved.start_lsn and "__$operation" = 1))
                 """)
             .with("instance", source.instance().id())
             .with("planned", plan.of(source).table)
             .with("isRestored", Action.INSERT.rows)
+            .with("transactions", transactions)
+            .with("isTakenBack", Journal.concerns(source, "saved.start_lsn"))
+            .with("changeTable", source.instance().changeTable())
+            .with(
+                "isSameRow",
+                source.sameIdentity(
+                    source.identify(column -> column.fromHistory("change")),
+                    source.identify(column -> "p." + column.before())))
             .fill());
   }
 

@@ -8,6 +8,7 @@ import dev.hindsight.console.Site;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -88,6 +89,30 @@ class RightsTest {
     assertThat(each(api.all("/journal"), "/undo_id"))
         .containsExactly("2")
         .isEqualTo(sql.rows("select undo_id from cdc.undos"));
+  }
+
+  @Test
+  @Tag("slow")
+  void theJournalDoesNotQuoteAParentToThoseWhoReadOnlyItsChildren(TestDatabase db) {
+    var site =
+        new Site(
+            db,
+            Site.ITEM,
+            "insert into item values (1, 'secret', 5)",
+            "create table part (id integer primary key, item integer references item, size integer)",
+            "insert into part values (10, 1, 1)",
+            "grant select on part to public");
+    db.execute("call sys.sp_cdc_enable_table('public', 'part')");
+    new Program(site.url(), db.createRole("superuser"))
+        .apply(
+            "undo",
+            "{'lsns': ['%s'], 'tables': ['item'], 'with_children': true, 'where': [{'column': 'name', 'value': 'secret'}]}",
+            site.commit("update part set size = 0"));
+
+    assertThat(each(new Program(site.url(), db.createRole("")).all("/journal"), "/command"))
+        .singleElement()
+        .asString()
+        .endsWith("--where ... --with-children");
   }
 
   /** As in SQL, a table whose history is closed to a role passes for one that has none. */

@@ -18,13 +18,15 @@ $fn$;
 
 -- A command without what may quote the values of columns that its tables' readers may not see:
 -- what --set writes, and a condition that may look beyond its row. It may have been cut short.
+-- A condition that brings children along is on their parents, which the entry need not have changed.
 create or replace function cdc_internal.without_secrets(command text) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $fn$
   select string_agg(
     case when option = '--set' then coalesce(substring(word from '^''?(\w+=)'), '') || '...'
-         when option in ('--where', '--when') and cdc_internal.may_look_further(word) then '...'
+         when option in ('--where', '--when') and (may_take_children or cdc_internal.may_look_further(word)) then '...'
          else word end, ' ' order by place)
-  from cdc_internal.command_words(command)
+  from (select *, length(command) >= 8000 or bool_or(word = '--with-children') over () as may_take_children
+        from cdc_internal.command_words(command)) words
 $fn$;
 
 update cdc_internal.undos set command = cdc_internal.without_secrets(command)

@@ -23,6 +23,10 @@ final class Filters {
     if (filter.has("value") && filter.values().get("value") == null) {
       throw filter.fault("value", "is null", "To find NULL, use the op \"null\" with no value.");
     }
+    if (operator == Operator.CONTAINS && filter.value("value").isEmpty()) {
+      throw filter.fault(
+          "value", "is empty, which every text contains", "Give the text to look for.");
+    }
     return new Filter(filter.value("column"), operator, takesValue ? filter.value("value") : "");
   }
 }

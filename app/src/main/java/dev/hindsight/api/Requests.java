@@ -121,7 +121,7 @@ final class Requests {
         var other = byName.putIfAbsent(column.name(), column);
         if (other != null
             && !other.source().equals(column.source())
-            && filters.stream().anyMatch(filter -> filter.column().equals(column.name()))) {
+            && filters.stream().anyMatch(filter -> filter.mayName(column))) {
           throw Problem.invalid(
               "column %s has been renamed in only some of the tables".formatted(column.name()),
               "Name in \"tables\" those in which it has one name.");

@@ -63,18 +63,47 @@ public record Filter(String column, Operator operator, String value) {
     return all(live(session, columns, filters, ""));
   }
 
-  /** The same for the changes of an undo, with filters on the old row and on the new one. */
+  /**
+   * The same for the changes of an undo, with filters on the old row and on the new one. An insert
+   * has no old row to meet any, and a delete no new one.
+   */
   public static @Nullable String when(
       Session session, List<Column> columns, List<Filter> onOld, List<Filter> onNew) {
     return all(
         Stream.concat(
-            live(session, columns, onOld, "old."), live(session, columns, onNew, "new.")));
+            side(session, columns, onOld, "old."), side(session, columns, onNew, "new.")));
+  }
+
+  /** Whether its column could be this one, which has the name in some letter case. */
+  public boolean mayName(Column other) {
+    return column.strip().equalsIgnoreCase(other.name().strip());
+  }
+
+  /** In SQL, a row that a change does not have is all NULL. */
+  private static Stream<String> side(
+      Session session, List<Column> columns, List<Filter> filters, String prefix) {
+    var conditions = live(session, columns, filters, prefix);
+    return !filters.isEmpty() && filters.stream().allMatch(Filter::holdsForNull)
+        ? Stream.concat(conditions, Stream.of("not %s* is null".formatted(prefix)))
+        : conditions;
+  }
+
+  private boolean holdsForNull() {
+    return operator == Operator.NE || operator == Operator.NULL;
   }
 
   private static Stream<String> live(
       Session session, List<Column> columns, List<Filter> filters, String prefix) {
     return filters.stream()
-        .map(filter -> filter.sql(session, columns, column -> prefix + column.source()));
+        .map(filter -> filter.sql(session, columns, column -> prefix + liveName(column, columns)));
+  }
+
+  /** A dropped column must not be read as the one that has taken its name. */
+  private static String liveName(Column column, List<Column> columns) {
+    boolean isTaken =
+        columns.stream()
+            .anyMatch(other -> !other.equals(column) && other.source().equals(column.source()));
+    return isTaken && !column.isKnown() ? column.stored() : column.source();
   }
 
   private static @Nullable String all(Stream<String> conditions) {
@@ -82,17 +111,19 @@ public record Filter(String column, Operator operator, String value) {
   }
 
   private String sql(Session session, List<Column> columns, Function<Column, String> operand) {
-    var found =
-        columns.stream()
-            .filter(each -> each.name().equals(column))
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    new HindsightException(
-                        SqlState.INVALID_PARAMETER,
-                        "there is no captured column named " + column,
-                        "Choose one of: "
-                            + columns.stream().map(Column::name).collect(joining(", "))));
-    return operator.pattern.formatted(operand.apply(found), session.literal(value));
+    return operator.pattern.formatted(operand.apply(among(columns)), session.literal(value));
+  }
+
+  private Column among(List<Column> columns) {
+    var alike = columns.stream().filter(this::mayName).toList();
+    return alike.stream()
+        .filter(each -> alike.size() == 1 || each.name().equals(column))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new HindsightException(
+                    SqlState.INVALID_PARAMETER,
+                    "there is no captured column named " + column,
+                    "Choose one of: " + columns.stream().map(Column::name).collect(joining(", "))));
   }
 }

@@ -7,8 +7,11 @@ import dev.hindsight.database.SqlState;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
 
 /** Counts the wrong passwords for each role, wherever on the port they are tried. */
@@ -18,20 +21,59 @@ public final class Passwords {
 
   private record Guess(String role, Instant time) {}
 
+  /** The lock of one role, for as long as any threads hold or await it. */
+  private static final class Turn {
+    int threads;
+  }
+
   private final Clock clock;
-  private final List<Guess> guesses = new ArrayList<>();
+  private final Queue<Guess> guesses = new ConcurrentLinkedQueue<>();
+  private final Map<String, Turn> turns = new HashMap<>();
+  private final Object loggingIn = new Object();
 
   public Passwords(Clock clock) {
     this.clock = clock;
   }
 
   /**
-   * Tries a password, unless the role is blocked. One at a time, so that guesses are counted as
-   * they come.
+   * Tries a password, unless the role is blocked. A role's are tried one at a time, so that guesses
+   * are counted as they come. So are all new logins, so that strangers cannot use up the server's
+   * connections.
    *
-   * @param attempt fails as the server does if the password is wrong
+   * @param known the role's login, if it has one with this password. That waits for no other role
+   * @param logIn fails as the server does if the password is wrong
    */
-  public synchronized <T> T check(String role, String password, Supplier<T> attempt) {
+  public <T> T check(String role, String password, Supplier<Optional<T>> known, Supplier<T> logIn) {
+    var turn = queue(role);
+    try {
+      synchronized (turn) {
+        return counting(role, password, () -> known.get().orElseGet(() -> alone(logIn)));
+      }
+    } finally {
+      leave(role, turn);
+    }
+  }
+
+  private synchronized Turn queue(String role) {
+    var turn = turns.computeIfAbsent(role, unused -> new Turn());
+    turn.threads++;
+    return turn;
+  }
+
+  private synchronized void leave(String role, Turn turn) {
+    turn.threads--;
+    if (turn.threads == 0) {
+      turns.remove(role);
+    }
+  }
+
+  private <T> T alone(Supplier<T> logIn) {
+    synchronized (loggingIn) {
+      return logIn.get();
+    }
+  }
+
+  private <T> T counting(String role, String password, Supplier<T> attempt) {
     guesses.removeIf(guess -> guess.time().plus(GUESSING_PERIOD).isBefore(clock.instant()));
     if (role.isEmpty() || password.isEmpty()) {
       throw refusal("A role and its password are needed", "Fill in both.");

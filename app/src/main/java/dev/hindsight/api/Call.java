@@ -4,6 +4,7 @@ import dev.hindsight.access.Login;
 import dev.hindsight.access.RoleSession;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Table;
+import dev.hindsight.history.Column;
 import dev.hindsight.history.Moment;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,11 @@ final class Call extends RoleSession {
     var instance = Instance.choose(session, table, fields.optionalText("capture_instance"));
     instance.requireReadable(session);
     return instance;
+  }
+
+  /** How many values one of its rows has. */
+  int width(Instance instance) {
+    return Column.of(session, instance).size();
   }
 
   /** Null if it is left out. */

@@ -28,7 +28,7 @@ final class Caller extends Login {
   private final Credentials credentials;
   private final Semaphore turns = new Semaphore(MOST_RUNNING, true);
   private final Set<Call> running = new HashSet<>();
-  private Instant checked;
+  private volatile Instant checked;
 
   Caller(Database server, Credentials credentials, Clock clock) {
     super(server, credentials.role(), credentials.password(), "hindsight api", "UTC", clock);

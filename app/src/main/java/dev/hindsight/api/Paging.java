@@ -22,8 +22,8 @@ record Paging(String list, int limit, List<String> place) {
   private static final int USUAL = 50;
   private static final int MOST = 1000;
 
-  /** How many characters of one column a page may hold, unless they are a single item's. */
-  private static final int BUDGET = 8_000_000;
+  /** How many characters a page may hold, unless they are a single item's. */
+  private static final int BUDGET = 32_000_000;
 
   /** Reads the parameters "limit" and "cursor". */
   static Paging of(Fields fields, String list) {
@@ -95,16 +95,16 @@ record Paging(String list, int limit, List<String> place) {
    * Reads a page in which no value is cut short. Long values make it shorter instead, since this
    * process also has to go on capturing.
    *
-   * @param images how many versions of a row an item can hold
+   * @param cells how many values an item can hold
    * @param reader is given the number of items, and how many characters of a value are wanted
    */
   static <T> T whole(
       int limit,
-      int images,
+      int cells,
       BiFunction<Integer, Integer, T> reader,
       Function<T, Stream<? extends @Nullable String>> values) {
     for (int size = limit; size > 1; size = Math.max(1, size / 8)) {
-      int longest = BUDGET / size / images;
+      int longest = Math.max(1, BUDGET / size / Math.max(1, cells));
       var page = reader.apply(size, longest);
       if (values.apply(page).allMatch(value -> value == null || value.length() < longest)) {
         return page;

@@ -4,9 +4,6 @@ import dev.hindsight.undo.ConflictException;
 import dev.hindsight.undo.Receipt;
 import dev.hindsight.undo.Selection;
 import java.util.List;
-import java.util.Locale;
-import java.util.UUID;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Previews and applies an undo, a rewind or a redo. */
@@ -25,12 +22,6 @@ enum Reversal {
           "ignore",
           "set",
           "set_default");
-
-  /**
-   * A plan's hash, and what tells this preview from others. The hash alone would not do as a
-   * receipt's key: after a redo, the same plan is rightly applied again.
-   */
-  private static final Pattern PLAN = Pattern.compile("(\\p{XDigit}{12})-[\\p{XDigit}-]{36}");
 
   @SuppressWarnings("ImmutableEnumChecker") // The list is.
   private final List<String> ownNames;
@@ -51,7 +42,7 @@ enum Reversal {
     var request = Requests.read(call, this);
     var plan = call.hindsight.preview(request);
     var asked = pinned(call.fields, request.selection());
-    var apply = asked.with("plan", plan.hash() + "-" + UUID.randomUUID());
+    var apply = asked.with("plan", PlanName.issue(plan.hash(), this, asked).text());
     return Json.write(
         Plans.describe(plan, asked, call.warnings, plan.isBlocked() ? null : apply.values()));
   }
@@ -67,20 +58,12 @@ enum Reversal {
   }
 
   String apply(Call call) {
-    var given = call.fields.has("plan") ? call.fields.text("plan") : "";
-    var plan = PLAN.matcher(given.toLowerCase(Locale.ROOT));
-    if (!plan.matches()) {
-      throw call.fields.fault(
-          "plan",
-          given.isEmpty() ? "is missing" : "is not one that a preview of the API gave",
-          "POST to %s%s/preview, and send the \"apply\" of its answer."
-              .formatted(Api.ROOT, path()));
-    }
+    var plan = PlanName.read(this, call.fields);
     try {
       return call.hindsight.applyOnce(
           () -> Requests.read(call, this),
-          plan.group(1),
-          new Receipt(plan.group(), outcome -> Json.write(Plans.describe(outcome))));
+          plan.hash(),
+          new Receipt(plan.text(), outcome -> Json.write(Plans.describe(outcome))));
     } catch (ConflictException e) {
       var asked = call.fields.without("plan");
       throw new Problem(e, Plans.describe(e.plan(), asked, call.warnings, null));

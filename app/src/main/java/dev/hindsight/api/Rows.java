@@ -33,7 +33,7 @@ final class Rows {
             history ->
                 Paging.whole(
                     paging.limit(),
-                    2,
+                    2 * call.width(call.instance()),
                     (size, longest) -> history.page(key, from, size, longest),
                     found -> values(found.changes())));
     return paging.answer(describe(page.changes()), Stream.ofNullable(page.older()).toList());
@@ -54,7 +54,7 @@ final class Rows {
             search ->
                 Paging.whole(
                     paging.limit(),
-                    2 * CHANGES_OF_FOUND_ROW,
+                    2 * CHANGES_OF_FOUND_ROW * call.width(call.instance()),
                     (size, longest) ->
                         search.page(filters, after, size, CHANGES_OF_FOUND_ROW, longest),
                     found -> found.rows().stream().flatMap(row -> values(row.changes()))));
@@ -112,7 +112,7 @@ final class Rows {
     var page =
         Paging.whole(
             paging.limit(),
-            1,
+            call.width(instance),
             (size, longest) -> AsOfPager.page(table, moment, filters, after, size, longest),
             found -> found.rows().stream().flatMap(List::stream));
     call.warnings.addAll(page.caveats());

@@ -122,7 +122,7 @@ final class Transactions {
           session.script(OutputSettings.EXACT.forTransaction());
           return Paging.whole(
               limit,
-              2,
+              2 * call.width(instance),
               (size, longest) -> Diff.of(session, instance, lsn, filters, start, size, longest),
               diff ->
                   diff.rows().stream()

@@ -7,6 +7,7 @@ import dev.hindsight.database.HindsightException;
 import java.time.Clock;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +33,7 @@ final class People implements AutoCloseable {
     return passwords.check(
         role,
         password,
+        Optional::empty,
         () -> {
           if (byToken.size() >= Login.MOST) {
             throw new HindsightException(

@@ -302,7 +302,7 @@ components:
             only: {$ref: "#/components/schemas/Kind"}
             when:
               type: object
-              description: Only the changes whose old and new rows meet these.
+              description: Only the changes whose old and new rows meet these. An insert has no old row, and a delete no new one.
               properties:
                 old: {$ref: "#/components/schemas/Filters"}
                 new: {$ref: "#/components/schemas/Filters"}
@@ -340,7 +340,7 @@ components:
       type: object
       required: [plan]
       properties:
-        plan: {type: string, description: From the "apply" of a preview. It holds the plan's hash and names that preview.}
+        plan: {type: string, description: From the "apply" of a preview. It holds the plan's hash and is valid only with the rest of that body.}
 
     TransactionPage:
       type: object

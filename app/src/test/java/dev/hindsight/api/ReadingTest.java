@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hindsight.console.Site;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -123,6 +124,30 @@ class ReadingTest {
 
     assertThat(each(row.get("changes"), "/cells/0/new")).hasSize(10).startsWith("11").endsWith("2");
     assertThat(each(older.ok().get("items"), "/kind")).containsExactly("update", "insert");
+  }
+
+  @Test
+  @Tag("slow")
+  void manyColumnsShortenThePageToo(TestDatabase db) {
+    var site =
+        new Site(
+            db,
+            Site.ITEM,
+            """
+            do $$ begin for n in 1..100 loop
+              execute format('alter table item add c%s text default repeat(''x'', 3000)', n);
+            end loop; end $$
+            """);
+    var api = new Program(site.url(), db.createRole("superuser"));
+    var lsn = site.commit("insert into item (id) select generate_series(1, 130)");
+
+    for (var page :
+        List.of(
+            api.get("/transactions/" + lsn + "/changes", "limit", "1000").ok(),
+            api.get("/as-of", "table", "item", "at", "now", "limit", "1000").ok())) {
+      assertThat(page.get("items").size()).isBetween(1, 100);
+      assertThat(page.get("next").isNull()).isFalse();
+    }
   }
 
   @Test

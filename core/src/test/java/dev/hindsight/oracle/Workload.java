@@ -79,7 +79,9 @@ final class Workload {
         "update %s set %s where id %s #"
             .formatted(
                 table,
-                columns.stream().map(each -> each.name + " = " + each.sample).collect(joining(", ")),
+                columns.stream()
+                    .map(each -> each.name + " = " + each.sample)
+                    .collect(joining(", ")),
                 columns.stream().anyMatch(each -> each.id.equals("id")) ? "=" : "<="));
   }
 

@@ -82,7 +82,10 @@ class RestoredTotalsTest {
   void norOneThatHasItsOldAmountAgain(String body, TestDatabase db) {
     captureCarts(db, body);
     var mistake =
-        commit(db, "update line set note = 'bad' where id = 1", "update line set amount = 5 where id = 1");
+        commit(
+            db,
+            "update line set note = 'bad' where id = 1",
+            "update line set amount = 5 where id = 1");
     db.execute("update line set cart = 2, amount = 2, note = null where id = 1");
     apply(db, overwriting(mistake));
     assertThat(db.rows(TOTALS)).containsExactly("1|0", "2|32");
@@ -146,8 +149,7 @@ class RestoredTotalsTest {
   @Test
   void aTotalDoesNotCountADeletedChildWhoseKeyAnotherHas(TestDatabase db) {
     captureCarts(db, STEPWISE);
-    var mistake =
-        commit(db, "delete from line where id = 3", "insert into line values (3, 1, 4)");
+    var mistake = commit(db, "delete from line where id = 3", "insert into line values (3, 1, 4)");
     apply(db, Request.of(mistake).where("id = 2"));
     assertThat(db.rows(TOTALS)).containsExactly("1|6", "2|10");
   }

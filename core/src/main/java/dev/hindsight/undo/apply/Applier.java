@@ -170,7 +170,8 @@ public final class Applier {
     }
     totals.forEach(each -> each.check(findings, reconciler.stamps, draft.conflicts().includes()));
     var oneWay =
-        new OneWayTriggers(workspace, plan, steps, draft.transactions()).tables(reconciler.observer, sideEffects);
+        new OneWayTriggers(workspace, plan, steps, draft.transactions())
+            .tables(reconciler.observer, sideEffects);
     reconciler.blameSideEffects(oneWay);
     if (findings.hasNews()) {
       return Optional.empty();

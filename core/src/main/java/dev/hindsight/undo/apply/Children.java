@@ -82,7 +82,9 @@ record Children(ForeignKey reference, LiveTable source, Workspace.Table former) 
                 (select "__$start_lsn", "__$seqval", {values} from {changeTable} change
                  where "__$start_lsn" in (select lsn from {parents}) and "__$operation" in (1, 3)) images
                 """)
-            .with("values", Sql.list(logged, each -> each.fromHistory("change") + " as " + each.quoted()))
+            .with(
+                "values",
+                Sql.list(logged, each -> each.fromHistory("change") + " as " + each.quoted()))
             .with("changeTable", source.instance().changeTable())
             .with("parents", parents.table)
             .fill();
@@ -119,7 +121,8 @@ record Children(ForeignKey reference, LiveTable source, Workspace.Table former) 
                             .formatted(
                                 Sql.list(
                                     logged,
-                                    each -> "%s as \"__$%s\"".formatted(each.quoted(), each.bit()))),
+                                    each ->
+                                        "%s as \"__$%s\"".formatted(each.quoted(), each.bit()))),
                         images))
             .with("refers", terms.equal("parent", "child"))
             .with("instance", source.instance().id())
@@ -129,7 +132,8 @@ record Children(ForeignKey reference, LiveTable source, Workspace.Table former) 
   /** A query for the ids of the parents that had any, or that the plan gives any. */
   String parentIds(PlannedTables plan, PlannedRows parents) {
     var ids = new ArrayList<>(List.of("select \"__$parent\" from " + former));
-    plan.at(reference.child()).forEach(child -> ids.add(wantedBy(child, "true", reference, parents)));
+    plan.at(reference.child())
+        .forEach(child -> ids.add(wantedBy(child, "true", reference, parents)));
     return Sql.union(ids, each -> each);
   }
 
@@ -151,7 +155,8 @@ record Children(ForeignKey reference, LiveTable source, Workspace.Table former) 
     return parents.workspace.createAnalyzed(
         "select found.id as \"__$parent\", %s from (%s) found join %s live on %s"
             .formatted(
-                Sql.list(source.columns(each -> !each.isGenerated()), each -> "live." + each.quoted()),
+                Sql.list(
+                    source.columns(each -> !each.isGenerated()), each -> "live." + each.quoted()),
                 located(reference.child(), source, parents),
                 source.from(),
                 IS_FOUND));
@@ -179,12 +184,14 @@ record Children(ForeignKey reference, LiveTable source, Workspace.Table former) 
                       source.identify(column -> "copied." + column.quoted()))));
     }
     workspace.session.update(
-        Template.of("insert into {source} ({columns}) overriding system value select {columns} from {copy}")
+        Template.of(
+                "insert into {source} ({columns}) overriding system value select {columns} from {copy}")
             .with("source", source.name())
             .with(
                 "columns",
                 Sql.list(
-                    source.columns(each -> !each.isGenerated() && (each.isLogged() || !copy.equals(former))),
+                    source.columns(
+                        each -> !each.isGenerated() && (each.isLogged() || !copy.equals(former))),
                     LiveColumn::quoted))
             .with("copy", copy)
             .fill());

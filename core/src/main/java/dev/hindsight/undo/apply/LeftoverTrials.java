@@ -184,8 +184,7 @@ final class LeftoverTrials {
   }
 
   /** Says whether the table took the writes. */
-  private boolean tryOut(
-      PlannedTables plan, PlannedRows reversals, String rows, boolean stays) {
+  private boolean tryOut(PlannedTables plan, PlannedRows reversals, String rows, boolean stays) {
     var workspace = reversals.workspace;
     return workspace
         .rehearse(
@@ -236,8 +235,13 @@ final class LeftoverTrials {
               cells.keep(true);
               return cells.columns(table);
             })
-        .ifPresent(names -> 
-            findings.noteKept(planned, planned.compared().stream().filter(column -> names.contains(column.name())).toList()));
+        .ifPresent(
+            names ->
+                findings.noteKept(
+                    planned,
+                    planned.compared().stream()
+                        .filter(column -> names.contains(column.name()))
+                        .toList()));
   }
 
   /** For each table with changes that stay and could not be tried, a query for them. */

@@ -27,7 +27,11 @@ import java.util.regex.Pattern;
  *
  * @param transactions holds the {@code lsn} of each that the plan undoes
  */
-record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Step> steps, Workspace.Table transactions) {
+record OneWayTriggers(
+    Workspace workspace,
+    PlannedTables plan,
+    List<Schedule.Step> steps,
+    Workspace.Table transactions) {
   /** A trigger can refuse with any SQLSTATE. Locks, cancels and server failures are no refusals. */
   static final Pattern REFUSED = Pattern.compile("(?!08|40|53|55P03|57|58|XX).....");
 
@@ -47,7 +51,8 @@ record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Ste
       if (tablesOf(effects, effect -> true, oneWay).isEmpty()) {
         continue;
       }
-      // Comparing cells takes reading the table. Where the counters are likely to be enough, it waits.
+      // Comparing cells takes reading the table. Where the counters are likely to be enough, it
+      // waits.
       var compared = tablesOf(effects, OneWayTriggers::hasCounterparts, oneWay);
       judge(action, effects, sideEffects.describe(compared, true), oneWay);
       var rest = tablesOf(effects, effect -> !compared.contains(effect.table()), oneWay);
@@ -101,7 +106,9 @@ record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Ste
 
   private void judge(
       Action action, List<Effect> effects, List<SideEffects.Table> compared, Set<Long> oneWay) {
-    if (workspace.rehearse(REFUSED, () -> tryReverse(action, effects, compared, oneWay)).isEmpty()) {
+    if (workspace
+        .rehearse(REFUSED, () -> tryReverse(action, effects, compared, oneWay))
+        .isEmpty()) {
       addCertain(effects, effect -> !hasCounterparts(effect), oneWay);
     }
   }
@@ -113,7 +120,8 @@ record OneWayTriggers(Workspace workspace, PlannedTables plan, List<Schedule.Ste
   private Set<Long> tryReverse(
       Action action, List<Effect> effects, List<SideEffects.Table> compared, Set<Long> oneWay) {
     var cells =
-        new WatchedCells(workspace, compared.stream().filter(SideEffects.Table::isVisible).toList());
+        new WatchedCells(
+            workspace, compared.stream().filter(SideEffects.Table::isVisible).toList());
     var routes = new TriggerRoutes();
     write(action, true, routes);
     addCertain(

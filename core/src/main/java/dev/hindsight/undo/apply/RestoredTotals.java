@@ -108,7 +108,8 @@ final class RestoredTotals {
   /** To be called after the last write. The conflicts go to the findings. */
   void check(TriggerFindings findings, Stamps stamps, String isOverwritten) {
     if (workspace
-        .rehearse(OneWayTriggers.REFUSED, () -> exchange(findings, stamps.of(planned), isOverwritten))
+        .rehearse(
+            OneWayTriggers.REFUSED, () -> exchange(findings, stamps.of(planned), isOverwritten))
         .isEmpty()) {
       children.stream()
           .filter(each -> findings.routes.mayReach(each.source(), planned.source))
@@ -140,7 +141,8 @@ final class RestoredTotals {
       return false;
     }
     workspace.session.update(
-        Template.of("update {source} live set {values} from {parents} p join ({places}) found using (id) where {isFound}")
+        Template.of(
+                "update {source} live set {values} from {parents} p join ({places}) found using (id) where {isFound}")
             .with("source", planned.source.from())
             .with("values", Sql.list(moved, column -> column.quoted() + " = p." + column.after()))
             .with("parents", parents.table)
@@ -162,7 +164,9 @@ final class RestoredTotals {
             .with("asPlanned", asPlanned)
             .with("byTriggers", byTriggers)
             .with("again", snapshot())
-            .with("differing", planned.mask.where(moved, each -> "not " + same(each, "planned", "counted")))
+            .with(
+                "differing",
+                planned.mask.where(moved, each -> "not " + same(each, "planned", "counted")))
             .with("returned", planned.mask.where(moved, each -> same(each, "p", "again")))
             .with("isOverwritten", isOverwritten)
             .with("kept", planned.mask.of(kept))
@@ -210,7 +214,8 @@ final class RestoredTotals {
             .text(
                 "select bit_or(%s)::text from %s earlier join %s later using (id)"
                     .formatted(
-                        planned.mask.where(columns, each -> "not " + same(each, "earlier", "later")),
+                        planned.mask.where(
+                            columns, each -> "not " + same(each, "earlier", "later")),
                         snapshot,
                         snapshot()))
             .orElse(null));

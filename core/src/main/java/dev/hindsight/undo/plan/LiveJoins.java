@@ -150,8 +150,8 @@ public record LiveJoins(PlannedRows planned) {
   }
 
   /**
-   * The {@code id}, {@code leaf} and {@code place} of each updated row, and the {@code cells} outside
-   * the plan that have changed in it.
+   * The {@code id}, {@code leaf} and {@code place} of each updated row, and the {@code cells}
+   * outside the plan that have changed in it.
    */
   public String sideEffects() {
     return Template.of(

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.hindsight.Hindsight;
+import dev.hindsight.testing.ManagedService;
 import dev.hindsight.testing.TestDatabase;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -255,5 +257,122 @@ class RetentionTest {
             "public.a|365 days|table",
             "public.bb|7 days|schema",
             "public.c|7 days|schema");
+  }
+
+  @Test
+  @Tag("slow")
+  void aSpanInSqlHasToSpellOutItsUnit(TestDatabase db) {
+    db.execute("create table a (id integer primary key)");
+    Run.ok(db, "enable", "--schema", "public");
+    for (var call : List.of("set_retention('public', 'a', ", "set_schema_retention('public', ")) {
+      for (var typed : List.of("365", " 4320 ", "6m", "12 M", "1y 6m", "", "0 days", "-1 day")) {
+        assertThatThrownBy(() -> db.execute("call cdc.%s'%s')".formatted(call, typed)))
+            .as(typed)
+            .hasMessageStartingWith("22994");
+      }
+    }
+    Map.of(
+            "'1Y'", "366 days",
+            "'365d'", "365 days",
+            "'6 months'", "186 days",
+            "'P6M'", "186 days",
+            "'90 min'", "01:30:00",
+            "'12:00'", "12:00:00",
+            "interval '2 days'", "2 days",
+            "null", "3 days")
+        .forEach(
+            (typed, kept) -> {
+              db.execute("call cdc.set_retention('public', 'a', %s)".formatted(typed));
+              assertThat(db.value("select retention from cdc.retentions")).isEqualTo(kept);
+            });
+  }
+
+  @Test
+  @Tag("slow")
+  void aPreviewLeavesTheRuleAloneAndTheRuleReachesTablesThatComeCaptured(TestDatabase db) {
+    db.execute(
+        "create table a (id integer primary key); create schema staging",
+        "create table staging.moved (id integer primary key)");
+    Run.ok(db, "enable", "staging.moved");
+    Run.ok(db, "enable", "--schema", "public", "--retention", "365d");
+    for (var typed : List.of("1d", "default")) {
+      assertThat(Run.ok(db, "enable", "--schema", "public", "--retention", typed).out())
+          .contains("Would keep", "Retention: 365 days");
+    }
+    db.execute("create table b (id integer primary key)", "alter table staging.moved set schema public");
+    var kept =
+        List.of("public.a|365 days|schema", "public.b|365 days|schema", "public.moved|365 days|schema");
+    assertThat(db.rows(KEPT)).isEqualTo(kept);
+
+    Run.ok(db, "disable", "--schema", "public", "--apply");
+    Run.ok(db, "enable", "a");
+    Run.ok(db, "enable", "--schema", "public");
+    assertThat(db.rows(KEPT)).isEqualTo(kept);
+    Run.ok(db, "enable", "--schema", "public", "--retention", "default", "--apply");
+    assertThat(db.rows("select distinct set_for from cdc.retentions")).containsExactly("database");
+  }
+
+  @Test
+  @Tag("slow")
+  void aRetentionSurvivesSwapsAndDetaching(TestDatabase db) {
+    db.execute(
+        "create table a (id integer primary key); create table b (id integer primary key)",
+        "create table events (day integer primary key) partition by list (day)",
+        "create table events_1 partition of events for values in (1)");
+    Run.ok(db, "enable", "a", "events", "--retention", "365d");
+    db.execute("alter table a rename to a_old; create table a (id integer primary key)");
+    assertThat(Run.ok(db, "enable", "a").out()).contains("public.a for 365 days, as before");
+
+    Run.ok(db, "enable", "--schema", "public");
+    db.execute(
+        "create table b_new (id integer primary key); create table a_new (id integer primary key)",
+        "call cdc.set_retention('public', 'b_new', '30 days')",
+        "alter table b rename to b_old; alter table b_new rename to b",
+        "alter table a rename to a_older; alter table a_new rename to a",
+        "alter table events detach partition events_1");
+    assertThat(db.rows("select distinct source_table, retention from cdc.retentions"))
+        .contains("public.a|365 days", "public.a_older|365 days", "public.b|30 days", "public.events_1|365 days")
+        .doesNotContain("public.b|3 days");
+  }
+
+  @Test
+  @Tag("slow")
+  void aShelvedRetentionDoesNotOutliveALaterTableOfItsName(TestDatabase db) {
+    db.execute("create table a (id integer primary key); create table b (id integer primary key)");
+    Run.ok(db, "enable", "a", "--retention", "1h");
+    Run.ok(db, "enable", "b");
+    Run.ok(db, "disable", "a", "--apply");
+    db.execute("drop table a; alter table b rename to a");
+    Run.ok(db, "disable", "a", "--apply");
+    Run.ok(db, "enable", "a");
+    assertThat(db.rows(KEPT)).containsExactly("public.a|3 days|database");
+  }
+
+  @Test
+  @Tag("slow")
+  void anInstallerThatIsNoSuperuserKeepsEachTableForItsTime(TestDatabase db) throws Exception {
+    Run.ok(db, "uninstall", "--apply");
+    var service = new ManagedService(db);
+    var administrator = db.connect(service.administrator());
+    var application = db.connect(service.application());
+    application.execute("create table payment (id integer primary key)");
+    administrator.execute("grant %s to current_user".formatted(service.application()));
+    assertThat(Run.of(service.url(), "enable", "--schema", "public", "--retention", "1h").status()).isZero();
+    administrator.execute("call cdc.set_retention('public', 'payment', '1 year')");
+    application.execute(
+        "create table visit (id integer primary key)",
+        "select cdc.set_context('alice'); insert into payment values (1)",
+        "select cdc.set_context('bob'); insert into visit values (1)");
+    for (var call : List.of("set_retention('public', 'payment', '1h')", "set_schema_retention('public', '1h')")) {
+      assertThatThrownBy(() -> application.execute("call cdc." + call)).hasMessageStartingWith("42501");
+    }
+    pass(db, "100 days");
+    administrator.execute("call sys.sp_MScdc_cleanup_job()");
+
+    assertThat(application.rows("select actor from cdc.transactions where actor is not null")).containsExactly("alice");
+    assertThat(application.rows("table cdc.public_visit_ct")).isEmpty();
+    assertThat(Run.of(service.url(), "status").out()).contains("366 days", "1 hour");
+    var removal = Run.of(service.url(), "uninstall", "--apply");
+    assertThat(removal.status()).as(removal.err()).isZero();
   }
 }

@@ -39,6 +39,17 @@ begin
   return ceil(minutes);
 end $$;
 
+-- PostgreSQL reads '365' as seconds and '6m' as minutes, and whoever meant days or months would lose the history.
+create or replace function cdc_internal.typed_retention(typed text) returns interval
+language plpgsql stable strict set search_path = pg_catalog, pg_temp as $$
+begin
+  if typed ~* '^[^a-z:]*$|^[^p]*[\d\s.]m(?![a-z])' then
+    perform cdc_internal.fail(
+      '22994', format('the retention %L does not spell out its unit', typed), 'Write it as in ''90 minutes'', ''365 days'' or ''6 months''.');
+  end if;
+  return typed::interval;
+end $$;
+
 create or replace function cdc_internal.rule_retention(ruled name) returns bigint
 language sql stable security definer set search_path = pg_catalog, pg_temp as $$
   select minutes from cdc_internal.standing_retentions join cdc_internal.rules using (schema_name)
@@ -46,7 +57,8 @@ language sql stable security definer set search_path = pg_catalog, pg_temp as $$
 $$;
 
 -- Sets the retention of a table's instances, or of a rule and of its schema's tables that have none of their
--- own. Null takes the setting away. The spared instances are left as they are if theirs would get shorter.
+-- own. Null takes the setting away. The spared instances are left as they are if theirs would get shorter,
+-- and then a rule's is not shortened either.
 create or replace function cdc_internal.change_retention(named integer[], ruled name, retention interval, spared integer[])
 returns table (target integer, former bigint, wanted bigint, is_done boolean)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -54,12 +66,11 @@ declare
   given constant bigint := cdc_internal.retention_minutes(retention);
   usual constant bigint := (select jobs.retention from cdc_internal.jobs where job_type = 'cleanup');
   own bigint;
+  has_spared boolean := false;
 begin
   perform cdc_internal.lock_catalog();
-  delete from cdc_internal.standing_retentions where schema_name = ruled and table_name = '';
-  insert into cdc_internal.standing_retentions select ruled, '', given where ruled is not null and given is not null;
   for target, former, own in
-    select instance_id, minutes, coalesce(given, cdc_internal.rule_retention(source_schema))
+    select instance_id, minutes, coalesce(given, case when ruled is null then cdc_internal.rule_retention(source_schema) end)
     from cdc_internal.instance_retentions
     join cdc_internal.heads using (instance_id)
     where instance_id = any(named) or source_schema = ruled and set_for <> 'table'
@@ -69,8 +80,13 @@ begin
     is_done := (wanted < former and target = any(spared)) is not true;
     delete from cdc_internal.retentions where instance_id = target and is_done;
     insert into cdc_internal.retentions select target, own, ruled is null and given is not null where own is not null and is_done;
+    has_spared := has_spared or not is_done;
     return next;
   end loop;
+  if (has_spared and coalesce(given, usual) < cdc_internal.rule_retention(ruled)) is not true then
+    delete from cdc_internal.standing_retentions where schema_name = ruled and table_name = '';
+    insert into cdc_internal.standing_retentions select ruled, '', given where ruled is not null and given is not null;
+  end if;
   -- So that the job makes a pass.
   update cdc_internal.jobs set changed_at = clock_timestamp() where job_type = 'cleanup';
 end $$;
@@ -109,17 +125,45 @@ begin
   perform cdc_internal.retain(null, cdc_internal.require_rule(source_schema), retention);
 end $$;
 
--- A new instance gets what its table has in another, or had when it was disabled, or else its rule's.
+-- A literal comes to these two, so that it can be checked as it was typed.
+create or replace procedure cdc.set_retention(source_schema text, source_name text, retention text)
+language sql set search_path = pg_catalog, pg_temp as $$
+  call cdc.set_retention(source_schema, source_name, cdc_internal.typed_retention(retention))
+$$;
+
+create or replace procedure cdc.set_schema_retention(source_schema text, retention text)
+language sql set search_path = pg_catalog, pg_temp as $$
+  call cdc.set_schema_retention(source_schema, cdc_internal.typed_retention(retention))
+$$;
+
+-- For a retention that reaches instances by a side effect, which must not discard history.
+create or replace function cdc_internal.lengthen_retention(targets integer[], wanted bigint, by_name boolean) returns void
+language sql set search_path = pg_catalog, pg_temp as $$
+  insert into cdc_internal.retentions
+  select instance_id, wanted, by_name from cdc_internal.instance_retentions where instance_id = any(targets) and wanted > minutes
+  on conflict (instance_id) do update set minutes = excluded.minutes, is_named = excluded.is_named
+$$;
+
+-- Those of the instances that have no retention of their own come under the rule of this schema.
+create or replace function cdc_internal.join_rule_retention(targets integer[], ruled name) returns void
+language sql set search_path = pg_catalog, pg_temp as $$
+  select cdc_internal.lengthen_retention(
+    array(select unnest(targets) except select instance_id from cdc_internal.retentions), cdc_internal.rule_retention(ruled), false)
+$$;
+
+-- A new instance gets what its table has in another. Or else what was set for its name when that was disabled, for
+-- the table whose place it takes, or for an instance that it has left, also as a partition. Or else its rule's.
 create or replace function cdc_internal.adopt_retention(target integer, new_source regclass) returns void
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
   home name;
   own_name name;
+  is_partition boolean;
 begin
   if not exists (select from cdc_internal.retentions) and not exists (select from cdc_internal.standing_retentions) then
     return;
   end if;
-  select nspname, relname into home, own_name
+  select nspname, relname, relispartition into home, own_name, is_partition
   from pg_class join pg_namespace on pg_namespace.oid = relnamespace
   where pg_class.oid = new_source;
   with former as (
@@ -129,15 +173,27 @@ begin
   select target, minutes, is_named
   from (select 1, minutes, is_named from cdc_internal.retentions where instance_id = any(cdc_internal.instances_of(new_source))
         union all select 2, minutes, true from former
-        union all select 3, cdc_internal.rule_retention(home), false) choices(place, minutes, is_named)
+        union all
+        select 3, minutes, true
+        from cdc_internal.retentions
+        where is_named and instance_id in (
+          select instance_id from cdc_internal.predecessors(new_source) where is_recent
+          union all
+          select instance_id from cdc_internal.retentions named join cdc_internal.shapes using (instance_id)
+          where named.is_named and not is_partition and (source = new_source or new_source::oid = any(watched::oid[]))
+            and instance_id <> all(cdc_internal.instances_of(new_source)))
+        union all select 4, cdc_internal.rule_retention(home), false) choices(place, minutes, is_named)
   where minutes is not null
-  order by place
+  order by place, minutes desc
   limit 1;
 end $$;
 
--- For an instance that is about to be disabled. Its table's retention waits for the next of that name.
+-- For an instance that is about to be disabled. Its table's retention waits for the next of that name,
+-- in place of that of any table that had the name before.
 create or replace function cdc_internal.shelve_retention(target integer) returns void
 language sql set search_path = pg_catalog, pg_temp as $$
+  delete from cdc_internal.standing_retentions
+  where (schema_name, table_name) = (select source_schema, source_name from cdc_internal.heads where instance_id = target and source is not null);
   insert into cdc_internal.standing_retentions
   select source_schema, source_name, minutes
   from cdc_internal.retentions

@@ -150,7 +150,9 @@ grant execute on function cdc_internal.account_for_undo to public;
 
 grant select on cdc_internal.instance_retentions to public;
 grant execute on routine
-  cdc.set_retention, cdc.set_schema_retention, cdc_internal.rule_retention, cdc_internal.thinned_until,
+  cdc.set_retention(text, text, interval), cdc.set_schema_retention(text, interval),
+  cdc.set_retention(text, text, text), cdc.set_schema_retention(text, text),
+  cdc_internal.rule_retention, cdc_internal.thinned_until,
   cdc_internal.has_expired, cdc_internal.thinned_between
 to public;
 grant execute on function cdc_internal.change_retention to pg_database_owner;

@@ -61,6 +61,7 @@ begin
     delete from cdc_internal.candidates where source = arrival;
     return;
   elsif own is not null then
+    perform cdc_internal.lengthen_retention(continued, minutes, true) from cdc_internal.retentions where instance_id = own and is_named;
     perform cdc_internal.give_way_to(own, continued, format('it took over the name and the history of %s', arrival),
                                      cdc_internal.is_blank(own, false));
   end if;
@@ -141,6 +142,9 @@ begin
     from pg_class
     where oid = any(array(select unnest(previous.watched) except select unnest(shape.watched)))
       and relkind in ('r', 'p') and not relispartition;
+  end if;
+  if shape.source_schema <> previous.source_schema then
+    perform cdc_internal.join_rule_retention(array[shape.instance_id], shape.source_schema);
   end if;
   if (shape.source_schema, shape.source_name) <> (previous.source_schema, previous.source_name) then
     insert into cdc_internal.candidates (source, home)

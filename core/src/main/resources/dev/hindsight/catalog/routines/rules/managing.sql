@@ -103,6 +103,7 @@ begin
   on conflict (schema_name) do update
   set excluded_tables = coalesce(patterns, standing.excluded_tables), excluded_columns = coalesce(spellings, standing.excluded_columns),
       records_users = coalesce(is_recording, standing.records_users);
+  perform cdc_internal.join_rule_retention(array(select instance_id from cdc_internal.heads where source_schema = ruled), ruled);
   perform cdc_internal.check_pattern(ruled, pattern) from unnest(patterns) pattern;
   perform cdc_internal.check_excluded_column(ruled, typed, spellings) from unnest(typed_columns) typed;
   update cdc_internal.instances set excluded_spellings = array(select distinct unnest(excluded_spellings || spellings))

@@ -299,9 +299,11 @@ class RetentionTest {
       assertThat(Run.ok(db, "enable", "--schema", "public", "--retention", typed).out())
           .contains("Would keep", "Retention: 365 days");
     }
-    db.execute("create table b (id integer primary key)", "alter table staging.moved set schema public");
+    db.execute(
+        "create table b (id integer primary key)", "alter table staging.moved set schema public");
     var kept =
-        List.of("public.a|365 days|schema", "public.b|365 days|schema", "public.moved|365 days|schema");
+        List.of(
+            "public.a|365 days|schema", "public.b|365 days|schema", "public.moved|365 days|schema");
     assertThat(db.rows(KEPT)).isEqualTo(kept);
 
     Run.ok(db, "disable", "--schema", "public", "--apply");
@@ -331,7 +333,11 @@ class RetentionTest {
         "alter table a rename to a_older; alter table a_new rename to a",
         "alter table events detach partition events_1");
     assertThat(db.rows("select distinct source_table, retention from cdc.retentions"))
-        .contains("public.a|365 days", "public.a_older|365 days", "public.b|30 days", "public.events_1|365 days")
+        .contains(
+            "public.a|365 days",
+            "public.a_older|365 days",
+            "public.b|30 days",
+            "public.events_1|365 days")
         .doesNotContain("public.b|3 days");
   }
 
@@ -357,19 +363,24 @@ class RetentionTest {
     var application = db.connect(service.application());
     application.execute("create table payment (id integer primary key)");
     administrator.execute("grant %s to current_user".formatted(service.application()));
-    assertThat(Run.of(service.url(), "enable", "--schema", "public", "--retention", "1h").status()).isZero();
+    assertThat(Run.of(service.url(), "enable", "--schema", "public", "--retention", "1h").status())
+        .isZero();
     administrator.execute("call cdc.set_retention('public', 'payment', '1 year')");
     application.execute(
         "create table visit (id integer primary key)",
         "select cdc.set_context('alice'); insert into payment values (1)",
         "select cdc.set_context('bob'); insert into visit values (1)");
-    for (var call : List.of("set_retention('public', 'payment', '1h')", "set_schema_retention('public', '1h')")) {
-      assertThatThrownBy(() -> application.execute("call cdc." + call)).hasMessageStartingWith("42501");
+    for (var call :
+        List.of(
+            "set_retention('public', 'payment', '1h')", "set_schema_retention('public', '1h')")) {
+      assertThatThrownBy(() -> application.execute("call cdc." + call))
+          .hasMessageStartingWith("42501");
     }
     pass(db, "100 days");
     administrator.execute("call sys.sp_MScdc_cleanup_job()");
 
-    assertThat(application.rows("select actor from cdc.transactions where actor is not null")).containsExactly("alice");
+    assertThat(application.rows("select actor from cdc.transactions where actor is not null"))
+        .containsExactly("alice");
     assertThat(application.rows("table cdc.public_visit_ct")).isEmpty();
     assertThat(Run.of(service.url(), "status").out()).contains("366 days", "1 hour");
     var removal = Run.of(service.url(), "uninstall", "--apply");

@@ -28,6 +28,7 @@ final class Scripts {
           "base/source_tables",
           "bin/reading",
           "bin/limit",
+          "bin/saved_rows",
           "bin/saving",
           "bin/storing",
           "bin/truncate",

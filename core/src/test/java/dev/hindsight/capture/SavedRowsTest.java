@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.hindsight.fixture.Installed;
 import dev.hindsight.testing.TestDatabase;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -200,6 +201,40 @@ class SavedRowsTest {
 
     assertThat(savedTables(db)).containsExactly("shared");
     assertThat(changes(db, "id")).containsExactly("1|1", "1|2");
+    assertThat(savedTables(db)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @Tag("slow")
+  @ValueSource(strings = {"truncate item", "alter table item drop \"5%s\""})
+  void withAStandbyTheyAreBundledAndKeepTheirValuesAndOrder(String statement, TestDatabase db) {
+    captureItem(
+        db,
+        "create table item (number integer primary key, cells text[], bundle char(4), page float8, \"5%s\" text)",
+        """
+        insert into item
+        select n, case when n % 3 > 0 then array['NULL', null, '{"}'] end, nullif(n % 5, 0), n / 7.0, (array['', 'NULL', null])[n % 3 + 1]
+        from generate_series(1, 9000) n
+        """,
+        "delete from item where number between 2000 and 7000");
+    var columns = "number, cells, bundle, page, \"5%s\"";
+    var saved = statement.startsWith("truncate") ? "true" : "\"5%s\" is not null";
+    var before = db.rows("select %s from item where %s order by 1".formatted(columns, saved));
+    db.execute(
+        "select pg_create_physical_replication_slot('standby_' || pg_backend_pid(), temporary => true)",
+        statement,
+        "select pg_drop_replication_slot('standby_' || pg_backend_pid())");
+    assertThat(db.rows("select from cdc_internal.saved_rows")).hasSizeBetween(2, 9);
+    catchUp(db);
+
+    assertThat(
+            db.rows(
+                """
+                select %s from cdc.public_item_ct
+                where __$operation in (1, 3) and number not between 2000 and 7000 order by __$seqval
+                """
+                    .formatted(columns)))
+        .isEqualTo(before);
     assertThat(savedTables(db)).isEmpty();
   }
 

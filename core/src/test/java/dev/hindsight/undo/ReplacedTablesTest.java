@@ -123,6 +123,70 @@ class ReplacedTablesTest {
         .containsExactly("1|bolt", "2|nut");
   }
 
+  @ParameterizedTest
+  @Tag("slow")
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          pair | drop table item; create table item (id integer primary key, v swapped)
+          pair | drop table item; create table item (id integer primary key); alter table item add v swapped[]
+          text | drop table item; create table item (id integer primary key, v whole)
+          pair | drop table item; drop type pair; create type pair as (a numeric(4), b numeric); create table item (id integer primary key, v pair)
+          pair | alter table item drop v; alter table item add v swapped
+          text | alter table item drop v; alter table item add v whole
+          """)
+  void aTypeThatWouldRoundOrMisplaceTheirPartsIsRefused(
+      String type, String migration, TestDatabase db) {
+    prepare(
+        db,
+        RULE,
+        "create type pair as (a numeric, b numeric)",
+        "create type swapped as (b numeric, a numeric)",
+        "create type whole as (a numeric(4), b numeric(4))",
+        "create table item (id integer primary key, v %s)".formatted(type),
+        "insert into item values (1, '(1.5,2)')");
+    var steps = migration.split(";", 2);
+    var drop = Request.of(commit(db, steps[0]));
+    db.execute(steps[1]);
+
+    assertFails(db, drop, SqlState.NOT_UNDOABLE, "cannot hold all the old values");
+  }
+
+  @Test
+  @Tag("slow")
+  void typesThatWereMadeAgainAlikeTakeThem(TestDatabase db) {
+    var forward =
+        """
+        create type mood as enum ('glad'); create type pair as (a numeric(4, 1), at timestamptz, price money);
+        create table item (id integer primary key, m mood, p pair, ps pair[], x xml, r regclass)
+        """;
+    prepare(
+        db,
+        RULE,
+        forward,
+        "insert into item select 1, 'glad', p, array[p], '<a/>', 'item' from (select (1.5, now(), 2)::pair) made(p)");
+    var before = contents(db);
+    var drop = commit(db, "drop table item", "drop type mood, pair");
+    db.execute(forward);
+
+    undo(db, drop);
+    assertThat(contents(db)).isEqualTo(before);
+  }
+
+  @Test
+  @Tag("slow")
+  void theValuesOfAColumnThatIsGeneratedNowGoOnlyIfItIsLeftOut(TestDatabase db) {
+    prepare(db, RULE, ITEM, ROWS);
+    var drop = Request.of(commit(db, "drop table item"));
+    db.execute(
+        "create table item (id integer primary key, name text generated always as ('new') stored)");
+
+    assertFails(db, drop, SqlState.NOT_UNDOABLE, "name is generated");
+    apply(db, drop.ignoring("item.name"));
+    assertThat(db.rows("select * from item order by 1")).containsExactly("1|new", "2|new");
+  }
+
   @Test
   @Tag("slow")
   void theyGetNoNewReaders(TestDatabase db) {

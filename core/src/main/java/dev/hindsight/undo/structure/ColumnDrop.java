@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param version the first shape without the column
  * @param name its name now, or else when it was last dropped
  * @param stored its name in the change table, quoted
+ * @param composite the name of its type, if that has attributes
  * @param root the table that a statement has to alter: its own, or the topmost above it
  * @param undone the first selected commit that dropped it or brought it back, or else this drop's
  * @param isTakenBack whether an undo of the drop stands
@@ -30,6 +31,7 @@ record ColumnDrop(
     String quoted,
     String stored,
     String storedType,
+    @Nullable String composite,
     String root,
     Lsn droppedAt,
     @Nullable Lsn returnedAt,
@@ -60,7 +62,7 @@ record ColumnDrop(
              coalesce((select coalesce((select max(heir.ordinal) from pg_catalog.unnest(fields) heir
                                         where heir.attnum = now.attnum and heir.ordinal > last_ordinal), -1)
                        from pg_catalog.pg_attribute now where attrelid = source and attname = field.source_name), 0) as heir,
-             was_key, field.is_generated, traits.*, losses
+             was_key, field.is_generated, traits.*, losses, case when cardinality(field.layouts) > 0 then field.type_name end as composite
       from cdc_internal.column_drops dropped
       join cdc_internal.visible_instances using (instance_id)
       join pg_catalog.unnest(fields) field on field.ordinal = dropped.ordinal and not field.is_superseded
@@ -97,6 +99,7 @@ record ColumnDrop(
               row.getString("quoted"),
               row.getString("stored"),
               row.getString("stored_type"),
+              row.getString("composite"),
               row.getString("identity"),
               Lsn.of(row.getBytes("dropped_lsn")),
               returned == null ? null : Lsn.of(returned),

@@ -8,6 +8,7 @@ import dev.hindsight.undo.select.Commits;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A dropped table whose rows were saved, and whose history a new table continues.
@@ -35,7 +36,9 @@ record Generation(
       String storedType,
       boolean isKey,
       boolean isLogged,
-      boolean isWhole) {}
+      boolean isWhole,
+      boolean isGenerated,
+      @Nullable String composite) {}
 
   /** Those that were dropped from the first selected transaction on, oldest first. */
   static List<Generation> since(Session session, Commits commits) {
@@ -100,7 +103,9 @@ record Generation(
                 row.getString("stored_type"),
                 row.getBoolean("is_key"),
                 row.getBoolean("is_logged"),
-                row.getBoolean("is_whole")),
+                row.getBoolean("is_whole"),
+                row.getBoolean("is_generated"),
+                row.getString("composite")),
         instance,
         id,
         since.bytes());

@@ -72,7 +72,8 @@ final class InheritedColumns implements Restructuring {
         new FormerValues(
             session, table.instance(), drop.stored(), commits.first(), drop.droppedAt());
     var obstacle = obstacle(heir, drop);
-    if (obstacle.isEmpty() && !values.fit(conversion)) {
+    if (obstacle.isEmpty()
+        && !(values.fit(conversion) && values.keepMeaning(heir, drop.composite()))) {
       obstacle =
           Optional.of(
               "has the type %s, which cannot hold all the old values".formatted(heir.type()));

@@ -105,14 +105,20 @@ final class ReplacedTables implements Restructuring {
     var values =
         new FormerValues(
             session, table.instance(), old.stored(), commits.first(), dropped.droppedAt());
-    if (target == null) {
+    if (target == null || (target.isGenerated() && !old.isGenerated())) {
       if (old.isLogged()
           && !Scope.ignores(request, tableOf(dropped), old.name())
           && values.exist("true")) {
-        throw refusal(
-            dropped,
-            "that has no column " + old.quoted(),
-            "To have them put back, add that column, or leave it out.");
+        throw target == null
+            ? refusal(
+                dropped,
+                "that has no column " + old.quoted(),
+                "To have them put back, add that column, or leave it out.")
+            : refusal(
+                dropped,
+                "its column %s is generated, so it cannot take the old values"
+                    .formatted(old.quoted()),
+                "To have them put back, leave that column out.");
       }
       return table;
     }
@@ -168,7 +174,7 @@ final class ReplacedTables implements Restructuring {
                 || old.stored().equals(target.versions().get(0))
                 || !values.exist(target.versions().get(0) + " is null")
             : values.fit(heir.conversion());
-    return fits
+    return fits && values.keepMeaning(target, old.composite())
         ? Optional.empty()
         : Optional.of(
             "has the type %s, which cannot hold all the old values".formatted(target.type()));

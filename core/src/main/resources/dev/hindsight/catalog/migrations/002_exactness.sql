@@ -480,12 +480,15 @@ create unique index undos_by_receipt on cdc_internal.undos (db_user, receipt_key
 create table cdc_internal.saved_rows (
   save_id bigint,
   number bigint,
-  cells text[] not null,
+  -- Either one row, or many as an array of two dimensions.
+  cells text[],
+  bundle text[],
   primary key (save_id, number)
 );
 
--- A sample would keep values that have been forgotten.
-alter table cdc_internal.saved_rows alter cells set statistics 0;
+-- A sample would keep values that have been forgotten. Compressing a bundle would take longer than making it.
+alter table cdc_internal.saved_rows
+  alter cells set statistics 0, alter bundle set statistics 0, alter bundle set storage external;
 
 -- The columns that those cells hold. Null if the save has its own table.
 alter table cdc_internal.saves add cell_names name[];

@@ -54,13 +54,16 @@ $$;
 
 -- The captured columns of a dropped table, each with the name that the change table has for it now.
 --   is_whole: history has all its values from "since" on.
+--   composite: the name of its type, if that has attributes.
 create or replace function cdc_internal.former_columns(target integer, definition bigint, since bytea)
-returns table (ordinal integer, name name, quoted text, stored text, stored_type text, is_key boolean, is_logged boolean, is_whole boolean)
+returns table (ordinal integer, name name, quoted text, stored text, stored_type text, is_key boolean, is_logged boolean, is_whole boolean,
+               is_generated boolean, composite text)
 language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
   select old.ordinal, old.source_name, quote_ident(old.source_name), quote_ident(now.name), old.stored_type,
          old.ordinal = any(generation.key), not old.is_generated or cdc_internal.logs_generated_columns(),
          (cdc_internal.added_at(target, old.ordinal) < since or cdc_internal.is_whole(target, old.ordinal))
-           and not exists (select from cdc_internal.obstacles(instance.name, since, null, goes_back => true) where column_name = now.name)
+           and not exists (select from cdc_internal.obstacles(instance.name, since, null, goes_back => true) where column_name = now.name),
+         old.is_generated, case when old.layouts <> '{}' then old.type_name end
   from cdc_internal.visible_generations generation
   join cdc_internal.visible_instances instance using (instance_id)
   join unnest(generation.fields) old on old.attnum is not null

@@ -1,5 +1,5 @@
 -- TRUNCATE and drops log no rows. So the statement's own transaction first copies them into a table
--- cdc_history.saved_<id>, or as text into cdc_internal.saved_rows, and announces that once they are gone.
+-- cdc_history.saved_<id>, or as text into a shared one (see saved_rows.sql), and announces that once they are gone.
 -- Capture takes it from there: see storing.sql.
 
 -- An expression for a column's value as the stream would store it. Only a domain over a built-in type
@@ -72,37 +72,6 @@ begin
   perform cdc_internal.close_reading(reading), cdc_internal.end_own_ddl(note);
   return copied;
 end $$;
-
--- The same, into cdc_internal.saved_rows.
-create or replace function cdc_internal.copy_cells(leaf regclass, columns text, condition text, names name[], save bigint) returns bigint
-language plpgsql set search_path = pg_catalog, pg_temp as $$
-declare
-  cells constant text := (
-    select replace(format('array[%s]::text[]',
-                          string_agg(format('case when %I is not null then concat(%1$I) collate "default" end', name), ', ')), '%', '%%')
-    from unnest(names) name);
-  copied bigint;
-begin
-  if not cdc_internal.is_small(leaf) then
-    return cdc_internal.copy_rows(
-      leaf, columns, condition, format('insert into cdc_internal.saved_rows select %s, row_number() over (), %s from %%s', save, cells));
-  end if;
-  insert into cdc_internal.saved_rows
-  select save, number, spelled::text[]
-  from unnest(cdc_internal.ask(leaf, columns, condition, format('select array_agg(%s::text) from %%s', cells))::text[])
-    with ordinality copies(spelled, number);
-  get diagnostics copied = row_count;
-  return copied;
-end $$;
-
--- What to put after FROM to get a save's rows, always in the same order. The columns may be of type text.
-create or replace function cdc_internal.saved_relation(save bigint, cell_names name[]) returns text
-language sql immutable set search_path = pg_catalog, pg_temp as $$
-  select case when cell_names is null then format('cdc_history.saved_%s', save)
-              else format('(select %s from cdc_internal.saved_rows where save_id = %s order by number) shared',
-                          string_agg(format('cells[%s] as %I', place, name), ', '), save) end
-  from unnest(cell_names) with ordinality cells(name, place)
-$$;
 
 -- Copies the captured columns of one table or partition, for all of its instances, and returns the
 -- save's id. That is null if there is no row, or with "columns" none that has a value in one of those.

@@ -103,7 +103,7 @@ final class UndoCommand extends ReversingCommand {
     try {
       return new ChangeFilter(columns, only, when);
     } catch (HindsightException e) {
-      throw badUsage(e.getMessage());
+      throw badUsage(String.valueOf(e.getMessage()));
     }
   }
 

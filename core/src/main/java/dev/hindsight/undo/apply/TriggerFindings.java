@@ -38,6 +38,7 @@ final class TriggerFindings {
 
   private final Draft draft;
   private final Session session;
+  private final PartialTotals partialTotals;
   private final Map<PlannedRows, Set<LiveColumn>> kept = new HashMap<>();
   private final List<Blame> blames = new ArrayList<>();
   private final Map<PlannedRows, List<Long>> abandoned = new HashMap<>();
@@ -48,6 +49,7 @@ final class TriggerFindings {
     this.session = session;
     this.draft = draft;
     trials = new LeftoverTrials(draft, this);
+    partialTotals = new PartialTotals(draft, routes);
   }
 
   List<LiveColumn> keptIn(PlannedRows planned) {
@@ -77,6 +79,7 @@ final class TriggerFindings {
   /** Takes what {@link LiveJoins#moved} found after leftovers of the writer were tried. */
   void noteTried(PlannedRows planned, Workspace.Table moved, LiveTable writer, boolean stays) {
     noteKept(planned, moved);
+    partialTotals.noteReached(planned, moved);
     // What a foreign key took along says nothing about triggers.
     boolean cascades =
         planned.source.outgoing().stream().anyMatch(reference -> reference.onDelete().writes());
@@ -193,7 +196,7 @@ final class TriggerFindings {
   }
 
   /** The ids of the planned rows to which a query's rows refer. */
-  private static String referred(PlannedRows planned, ForeignKey reference, String children) {
+  static String referred(PlannedRows planned, ForeignKey reference, String children) {
     var terms = reference.parent().terms();
     return "select id from (%s union all %s) parent where %s"
         .formatted(
@@ -284,7 +287,7 @@ final class TriggerFindings {
             true);
   }
 
-  private static String images(LiveTable source, ForeignKey reference, String changes) {
+  static String images(LiveTable source, ForeignKey reference, String changes) {
     var columns = source.named(reference.child().terms().columns());
     return Sql.union(
         List.<Function<LiveColumn, String>>of(LiveColumn::before, LiveColumn::after),
@@ -316,12 +319,6 @@ final class TriggerFindings {
 
   private boolean leaveToTriggers(PlannedRows planned) {
     var columns = keptIn(planned);
-    boolean isPartial =
-        draft.plan().all().stream()
-            .anyMatch(
-                other ->
-                    routes.writersOf(planned.source).contains(other.source)
-                        && draft.leftovers().hasLeftOut(other));
     long left = 0;
     if (abandoned.containsKey(planned)) {
       left += planned.delete("id in (%s)".formatted(Sql.ids(abandoned.get(planned))));
@@ -337,10 +334,7 @@ final class TriggerFindings {
                   .with("touchesKept", planned.touches(columns))
                   .with(
                       "isLeft",
-                      isPartial
-                          ? "true"
-                          : "(%s or %s)"
-                              .formatted(draft.conflicts().includes(), isOvertaken(planned)))
+                      "(%s or %s or %s)".formatted(partialTotals.include(planned), draft.conflicts().includes(), isOvertaken(planned)))
                   .fill());
       planned.dropIdle();
     }

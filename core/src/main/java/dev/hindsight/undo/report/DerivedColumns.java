@@ -79,7 +79,7 @@ record DerivedColumns(Draft draft) {
     return planned.source.columns(column -> ordinals.contains(planned.mask.ordinal(column)));
   }
 
-  private static boolean hasStampsName(LiveColumn column) {
+  static boolean hasStampsName(LiveColumn column) {
     return column.keyPlace() == 0 && STAMP.matcher(column.name()).matches();
   }
 

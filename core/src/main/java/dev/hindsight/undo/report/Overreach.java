@@ -45,7 +45,7 @@ record Overreach(Request request, Draft draft) {
   }
 
   /** A planned row has the LSN and the seqval of one of its changes. */
-  private static List<Plan.Overreach> count(PlannedRows planned, List<Picks.Loaded> within) {
+  private List<Plan.Overreach> count(PlannedRows planned, List<Picks.Loaded> within) {
     var workspace = planned.workspace;
     var changes =
         within.stream()
@@ -53,9 +53,9 @@ record Overreach(Request request, Draft draft) {
             .findFirst()
             .map(
                 table ->
-                    "select lsn, seqval from (select lsn, seqval, count(pick) over (partition by chain) as picks from %s chained) counted where picks > 0"
+                    "select * from (select lsn, seqval, bit_or(changed) filter (where pick is not null) over (partition by chain) as cells from %s chained) picked where cells is not null"
                         .formatted(table.chains().join(table.changes())))
-            .orElse("select lsn, seqval from %s where false".formatted(planned.table));
+            .orElse("select lsn, seqval, changed as cells from %s where false".formatted(planned.table));
     var own = workspace.createAnalyzed(changes);
     workspace.session.script("create index on %s (lsn, seqval)".formatted(own));
     return workspace.session.listPlain(
@@ -63,7 +63,7 @@ record Overreach(Request request, Draft draft) {
                 """
                 with beyond as (
                   select had, has, {label} as label from {planned} plan
-                  where not exists (select from {own} own where own.lsn = plan.lsn and own.seqval = plan.seqval)
+                  where not exists (select from {own} own where own.lsn = plan.lsn and own.seqval = plan.seqval and {isCovered})
                 )
                 select count(*) filter (where not has), count(*) filter (where had and has), count(*) filter (where not had),
                        array(select label from beyond order by 1 limit {shown}) as labels
@@ -72,6 +72,7 @@ record Overreach(Request request, Draft draft) {
             .with("label", planned.label())
             .with("planned", planned.table)
             .with("own", own)
+            .with("isCovered", isCovered(planned))
             .with("shown", ROWS_SHOWN)
             .fill(),
         row ->
@@ -81,5 +82,22 @@ record Overreach(Request request, Draft draft) {
                 row.getLong(2),
                 row.getLong(3),
                 Sql.strings(row, "labels")));
+  }
+
+  /**
+   * The condition that the plan writes nothing to a row but the {@code cells} of its changes that
+   * pass the filter. Stamps go with any change.
+   */
+  private String isCovered(PlannedRows planned) {
+    if (request.changes().isEmpty()) {
+      return "true";
+    }
+    var mask = planned.mask;
+    var columns =
+        planned.compared().stream()
+            .filter(column -> !column.isGenerated() && !DerivedColumns.hasStampsName(column))
+            .toList();
+    return "(plan.changed & ~own.cells & (%s | %s)) = %s"
+        .formatted(mask.of(columns), mask.existence(), mask.none());
   }
 }

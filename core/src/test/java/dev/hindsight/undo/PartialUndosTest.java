@@ -58,6 +58,25 @@ class PartialUndosTest {
     assertThat(db.rows(TOTALS)).containsExactly("1|5", "2|10", "3|20");
   }
 
+  /** Statistics know nothing of these changes, and a plan that trusts them takes many minutes. */
+  @Test
+  void aParentComesBackWithManyChildrenThatHadChanged(TestDatabase db) {
+    Tenants.capture(
+        db,
+        "create index on notes (line_id)",
+        "insert into lines select i, 1 + i % 2 * 2, 0 from generate_series(1000, 21000) i",
+        "insert into notes select i, i, '' from generate_series(1000, 21000) i");
+    var before = Tenants.rowsOf(db, 1);
+    var mistake =
+        commit(
+            db,
+            "update notes set body = 'bad'",
+            "update lines set amount = 1 where id % 3 = 0",
+            "delete from orders where id = 1");
+    apply(db, Tenants.first(mistake));
+    assertThat(Tenants.rowsOf(db, 1)).isEqualTo(before);
+  }
+
   @Test
   void aCascadeSaysWhereItWritesOtherColumnsOrKindsInTheChosenRows(TestDatabase db) {
     captureAll(

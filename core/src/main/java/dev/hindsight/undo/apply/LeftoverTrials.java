@@ -195,9 +195,7 @@ final class LeftoverTrials {
               observer.runDeferred();
               for (var planned : plan.all()) {
                 if (observer.hasTouched(planned)) {
-                  var others =
-                      "not exists (select from %s where planned = %s.id)"
-                          .formatted(reversals.table, planned.table);
+                  var others = untried(planned, reversals);
                   findings.noteTried(
                       planned, new LiveJoins(planned).moved(others), reversals.source, stays);
                 }
@@ -210,6 +208,17 @@ final class LeftoverTrials {
               return true;
             })
         .isPresent();
+  }
+
+  /**
+   * The condition that a planned row is not itself being reversed. An anti-join would be expected to
+   * leave no row, and so lead to a nested loop.
+   */
+  private static String untried(PlannedRows planned, PlannedRows reversals) {
+    return planned.source.equals(reversals.source)
+        ? "id in (table %s)".formatted(planned.workspace.createAnalyzed(
+            "select id from %s except select planned from %s".formatted(planned.table, reversals.table)))
+        : "true";
   }
 
   /**

@@ -65,7 +65,7 @@ final class PartialTotals {
     var tried = List.copyOf(reached.getOrDefault(planned, Set.of()));
     return "(id in (table %s) or %s)"
         .formatted(
-            planned.workspace.createAnalyzed(Sql.union(ids, query -> query)),
+            planned.workspace.asCaptured(() -> planned.workspace.createAnalyzed(Sql.union(ids, query -> query))),
             tried.isEmpty() ? "false" : "id in (%s)".formatted(Sql.ids(tried)));
   }
 

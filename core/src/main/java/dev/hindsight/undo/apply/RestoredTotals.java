@@ -61,14 +61,23 @@ final class RestoredTotals {
           || draft.plan().all().stream().allMatch(each -> each.others == null)) {
         continue;
       }
-      var parents =
-          asDeleted(
-              planned,
-              "%s or %s"
+      var workspace = planned.workspace;
+      var doubtful =
+          workspace.createAnalyzed(
+              "select * from %s where %s and (%s or %s)"
                   .formatted(
-                      draft.conflicts().includes(), Children.haveChanged(draft.plan(), planned)));
+                      planned.table,
+                      Action.INSERT.rows,
+                      draft.conflicts().includes(),
+                      Children.haveChanged(draft.plan(), planned)));
+      if (doubtful.rows() == 0) {
+        continue;
+      }
+      var parents = workspace.asCaptured(() -> asDeleted(planned, doubtful));
       var children =
-          parents.table.rows() == 0 ? List.<Children>of() : Children.of(draft, planned, parents);
+          parents.table.rows() == 0
+              ? List.<Children>of()
+              : workspace.asCaptured(() -> Children.of(draft, planned, parents));
       if (!children.isEmpty()) {
         parents.delete(
             "not exists (select from (%s) known(parent) where parent = id)"
@@ -81,12 +90,12 @@ final class RestoredTotals {
     return found;
   }
 
-  private static PlannedRows asDeleted(PlannedRows planned, String rows) {
+  private static PlannedRows asDeleted(PlannedRows planned, Workspace.Table rows) {
     return planned.draft(
         Template.of(
                 """
                 select p.id, p.lsn, p.seqval, true as had, true as has, p.changed, {images}
-                from (select * from {planned} where {isRestored} and ({rows})) p
+                from {rows} p
                 join {changeTable} change on "__$start_lsn" = p.lsn and "__$seqval" = p.seqval and "__$operation" = 1
                 where not exists (select from {changeTable} where "__$start_lsn" = p.lsn and "__$seqval" = p.seqval and "__$operation" = 2)
                 """)
@@ -98,8 +107,6 @@ final class RestoredTotals {
                         "p.%s, %s as %s"
                             .formatted(
                                 column.before(), column.fromHistory("change"), column.after())))
-            .with("planned", planned.table)
-            .with("isRestored", Action.INSERT.rows)
             .with("rows", rows)
             .with("changeTable", planned.source.instance().changeTable())
             .fill());

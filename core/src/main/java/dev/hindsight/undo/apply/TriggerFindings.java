@@ -181,12 +181,13 @@ final class TriggerFindings {
                               .causes()
                               .standing(
                                   writer, writer.named(reference.child().terms().columns()))));
+      var tied = planned.workspace.asCaptured(() -> planned.workspace.createAnalyzed(doubtful));
       blame(
           planned,
-          "select id from %s where (id in (%s) or %s) and not %s"
+          "select id from %s where (id in (table %s) or %s) and not %s"
               .formatted(
                   ids,
-                  doubtful,
+                  tied,
                   Children.haveChanged(draft.plan(), planned),
                   draft.conflicts().includes()),
           "a trigger on %s, which has changed since, gives it other values than it had"

@@ -54,7 +54,7 @@ record RowCondition(Workspace workspace, Commits commits, String where) {
     var unmatched =
         table.chains().table() == null
             ? null
-            : workspace.create(
+            : workspace.asCaptured(() -> workspace.create(
                 Template.of(
                         """
                         select chain from {changes} changes join {chains} using (id)
@@ -65,7 +65,7 @@ record RowCondition(Workspace workspace, Commits commits, String where) {
                     .with("isDependent", commits.depends("lsn"))
                     .with("isCompared", changes.touches(changes.compared()))
                     .with("matches", matches)
-                    .fill());
+                    .fill()));
     return workspace
         .session
         .listPlain(

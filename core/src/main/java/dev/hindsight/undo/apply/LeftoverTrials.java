@@ -211,13 +211,16 @@ final class LeftoverTrials {
   }
 
   /**
-   * The condition that a planned row is not itself being reversed. An anti-join would be expected to
-   * leave no row, and so lead to a nested loop.
+   * The condition that a planned row is not itself being reversed. An anti-join would be expected
+   * to leave no row, and so lead to a nested loop.
    */
   private static String untried(PlannedRows planned, PlannedRows reversals) {
     return planned.source.equals(reversals.source)
-        ? "id in (table %s)".formatted(planned.workspace.createAnalyzed(
-            "select id from %s except select planned from %s".formatted(planned.table, reversals.table)))
+        ? "id in (table %s)"
+            .formatted(
+                planned.workspace.createAnalyzed(
+                    "select id from %s except select planned from %s"
+                        .formatted(planned.table, reversals.table)))
         : "true";
   }
 

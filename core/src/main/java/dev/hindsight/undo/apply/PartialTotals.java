@@ -31,7 +31,8 @@ final class PartialTotals {
   void noteReached(PlannedRows planned, Workspace.Table moved) {
     reached
         .computeIfAbsent(planned, unused -> new HashSet<>())
-        .addAll(planned.workspace.session.listPlain("select id from " + moved, row -> row.getLong(1)));
+        .addAll(
+            planned.workspace.session.listPlain("select id from " + moved, row -> row.getLong(1)));
   }
 
   /**
@@ -65,7 +66,8 @@ final class PartialTotals {
     var tried = List.copyOf(reached.getOrDefault(planned, Set.of()));
     return "(id in (table %s) or %s)"
         .formatted(
-            planned.workspace.asCaptured(() -> planned.workspace.createAnalyzed(Sql.union(ids, query -> query))),
+            planned.workspace.asCaptured(
+                () -> planned.workspace.createAnalyzed(Sql.union(ids, query -> query))),
             tried.isEmpty() ? "false" : "id in (%s)".formatted(Sql.ids(tried)));
   }
 

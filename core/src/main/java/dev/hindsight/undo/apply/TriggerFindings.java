@@ -335,7 +335,11 @@ final class TriggerFindings {
                   .with("touchesKept", planned.touches(columns))
                   .with(
                       "isLeft",
-                      "(%s or %s or %s)".formatted(partialTotals.include(planned), draft.conflicts().includes(), isOvertaken(planned)))
+                      "(%s or %s or %s)"
+                          .formatted(
+                              partialTotals.include(planned),
+                              draft.conflicts().includes(),
+                              isOvertaken(planned)))
                   .fill());
       planned.dropIdle();
     }

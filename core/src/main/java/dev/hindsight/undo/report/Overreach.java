@@ -55,7 +55,9 @@ record Overreach(Request request, Draft draft) {
                 table ->
                     "select * from (select lsn, seqval, bit_or(changed) filter (where pick is not null) over (partition by chain) as cells from %s chained) picked where cells is not null"
                         .formatted(table.chains().join(table.changes())))
-            .orElse("select lsn, seqval, changed as cells from %s where false".formatted(planned.table));
+            .orElse(
+                "select lsn, seqval, changed as cells from %s where false"
+                    .formatted(planned.table));
     var own = workspace.createAnalyzed(changes);
     workspace.session.script("create index on %s (lsn, seqval)".formatted(own));
     return workspace.session.listPlain(

@@ -54,18 +54,20 @@ record RowCondition(Workspace workspace, Commits commits, String where) {
     var unmatched =
         table.chains().table() == null
             ? null
-            : workspace.asCaptured(() -> workspace.create(
-                Template.of(
-                        """
+            : workspace.asCaptured(
+                () ->
+                    workspace.create(
+                        Template.of(
+                                """
                         select chain from {changes} changes join {chains} using (id)
                         where pick is not null and not {isDependent} and {isCompared} and not exists (select from {matches} where id = changes.id)
                         """)
-                    .with("changes", changes.table)
-                    .with("chains", table.chains().table())
-                    .with("isDependent", commits.depends("lsn"))
-                    .with("isCompared", changes.touches(changes.compared()))
-                    .with("matches", matches)
-                    .fill()));
+                            .with("changes", changes.table)
+                            .with("chains", table.chains().table())
+                            .with("isDependent", commits.depends("lsn"))
+                            .with("isCompared", changes.touches(changes.compared()))
+                            .with("matches", matches)
+                            .fill()));
     return workspace
         .session
         .listPlain(

@@ -384,7 +384,10 @@ public final class Hindsight implements AutoCloseable {
   }
 
   private <T> T readRows(
-      String table, @Nullable String name, String subject, BiFunction<Session, Instance, T> reader) {
+      String table,
+      @Nullable String name,
+      String subject,
+      BiFunction<Session, Instance, T> reader) {
     return with(
         session -> {
           var instance = instance(session, table, name);
@@ -466,7 +469,8 @@ public final class Hindsight implements AutoCloseable {
    * @throws ConflictException if rows have changed since, and the request does not say what to do
    */
   public Outcome apply(Request request) {
-    return with(session -> adviser(session).checking(request, () -> undo(session).apply(request, null)));
+    return with(
+        session -> adviser(session).checking(request, () -> undo(session).apply(request, null)));
   }
 
   /** The same, but only if the plan is still the previewed one. */
@@ -476,7 +480,8 @@ public final class Hindsight implements AutoCloseable {
 
   /** The same, for a caller that has kept only the previewed plan's {@link Plan#hash}. */
   public Outcome apply(Request request, String hash) {
-    return with(session -> adviser(session).checking(request, () -> undo(session).apply(request, hash)));
+    return with(
+        session -> adviser(session).checking(request, () -> undo(session).apply(request, hash)));
   }
 
   /**

@@ -96,7 +96,9 @@ abstract class ReversingCommand extends ReadingCommand implements Callable<Integ
       var hindsight = database.on(session, progress::report);
       shutdown.onSignal(() -> abandon(session, hindsight));
       if (isApplied) {
-        printer.applied(hash == null ? hindsight.apply(request) : hindsight.apply(request, hash), database.isGiven());
+        printer.applied(
+            hash == null ? hindsight.apply(request) : hindsight.apply(request, hash),
+            database.isGiven());
         return ExitCode.OK;
       }
       var plan =

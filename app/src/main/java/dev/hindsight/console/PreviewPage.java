@@ -73,7 +73,10 @@ public record PreviewPage(
   /** The plan with the conflicts that applying it has shown, which no preview would. */
   static PreviewPage blocked(Visit visit, Preview preview, Plan plan) {
     var tables = Instance.of(visit.session, preview.request().tables());
-    var columns = preview.request().tables().size() == 1 ? Column.of(visit.session, tables.get(0)) : List.<Column>of();
+    var columns =
+        preview.request().tables().size() == 1
+            ? Column.of(visit.session, tables.get(0))
+            : List.<Column>of();
     return new PreviewPage(
         preview.address(), preview.request(), oneForEachTable(visit), columns, plan, null, "");
   }
@@ -127,14 +130,17 @@ public record PreviewPage(
             missing.get(i).strip(), value.isEmpty() ? "default" : visit.session.literal(value));
       }
     }
-    var request = new Request(
-        selection,
-        tables.stream().map(Instance::source).distinct().toList(),
-        Filter.where(visit.session, columns, query.filters()),
-        query.has("actor") ? query.text("actor") : null,
-        query.has("mode") ? Query.choice(OnConflict.class, query.text("mode")) : OnConflict.ABORT,
-        query.given("ignore").stream().map(String::strip).distinct().toList(),
-        supplied);
+    var request =
+        new Request(
+            selection,
+            tables.stream().map(Instance::source).distinct().toList(),
+            Filter.where(visit.session, columns, query.filters()),
+            query.has("actor") ? query.text("actor") : null,
+            query.has("mode")
+                ? Query.choice(OnConflict.class, query.text("mode"))
+                : OnConflict.ABORT,
+            query.given("ignore").stream().map(String::strip).distinct().toList(),
+            supplied);
     return query.has("children") ? request.withChildren() : request;
   }
 

@@ -94,7 +94,16 @@ class AdviceTest {
         "select orders.xmin, lines.xmin, notes.xmin from orders join lines on order_id = orders.id join notes on line_id = lines.id where tenant_id = 2 order by notes.id";
     var others = List.of(rowsOf(db, 2), db.rows(versions));
 
-    Run.ok(db, "rewind", "orders", "--where", "tenant_id = 1", "--with-children", "--to", before, "--apply");
+    Run.ok(
+        db,
+        "rewind",
+        "orders",
+        "--where",
+        "tenant_id = 1",
+        "--with-children",
+        "--to",
+        before,
+        "--apply");
     assertThat(rowsOf(db, 1)).isEqualTo(own);
     assertThat(List.of(rowsOf(db, 2), db.rows(versions))).isEqualTo(others);
     assertThat(db.value("select count(*) from cdc.undos")).isEqualTo("1");
@@ -129,7 +138,8 @@ class AdviceTest {
   @Test
   @Tag("slow")
   void theOptionThatARefusalNamesGetsPastIt(TestDatabase db) {
-    captureShop(db, "create schema other", "create table other.tag (order_id integer references orders)");
+    captureShop(
+        db, "create schema other", "create table other.tag (order_id integer references orders)");
     var mistake = commit(db, "update orders set status = 'void'", "update lines set amount = 0");
     Run.ok(db, "enable", "other.tag");
     var rewind = "rewind --schema PUBLIC --where tenant_id=1 --before-xid " + mistake;
@@ -139,7 +149,9 @@ class AdviceTest {
     Run.of(db.url(), (rewind + " --with-children").split(" "))
         .assertFailed(1, "other.tag starts later", "with --ignore");
     Run.ok(db, (rewind + " --with-children --ignore other.tag --apply").split(" "));
-    assertThat(db.rows("select status, amount from orders join lines on order_id = orders.id order by lines.id"))
+    assertThat(
+            db.rows(
+                "select status, amount from orders join lines on order_id = orders.id order by lines.id"))
         .containsExactly("new|5", "new|5", "void|0");
   }
 

@@ -38,7 +38,8 @@ class StagingTest {
   }
 
   private static List<String> slots(TestDatabase db) {
-    return db.rows("select slot_name from pg_replication_slots where database = current_database()");
+    return db.rows(
+        "select slot_name from pg_replication_slots where database = current_database()");
   }
 
   private static void assertCaptures(TestDatabase db) {
@@ -96,7 +97,9 @@ class StagingTest {
     Run.ok(resumed, "resume");
     assertCaptures(resumed);
     Run.ok(cleared, "uninstall", "--apply");
-    assertThat(cleared.run("pg_dump")).contains("nut").doesNotContain("secret", "hindsight_", "cdc");
+    assertThat(cleared.run("pg_dump"))
+        .contains("nut")
+        .doesNotContain("secret", "hindsight_", "cdc");
   }
 
   @Test

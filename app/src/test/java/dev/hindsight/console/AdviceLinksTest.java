@@ -29,7 +29,8 @@ class AdviceLinksTest {
             "create table lines (id integer primary key, order_id integer references item on delete cascade)");
     db.execute(enable("lines"));
     var start = site.commit("insert into item values (1, 77)");
-    site.commit("insert into item values (2, 77), (3, 78); insert into lines values (20, 2), (30, 3)");
+    site.commit(
+        "insert into item values (2, 77), (3, 78); insert into lines values (20, 2), (30, 3)");
     var visitor = site.visitor("superuser");
     var blocked =
         visitor.page(

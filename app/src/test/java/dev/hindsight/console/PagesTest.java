@@ -127,7 +127,9 @@ class PagesTest {
     assertThat(db.rows("select name || price from item order by id"))
         .containsExactly("LAMP5", "TRAY0");
     assertThat(db.rows("select db_user from cdc.undos")).containsExactly(visitor.role);
-    assertThat(visitor.page("/journal")).contains("Rewound ", "(public.item: ").doesNotContain("--");
+    assertThat(visitor.page("/journal"))
+        .contains("Rewound ", "(public.item: ")
+        .doesNotContain("--");
 
     var window =
         visitor.confirmation(

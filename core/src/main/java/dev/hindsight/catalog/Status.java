@@ -67,7 +67,9 @@ public record Status(
       order by 1, 2
       """;
 
-  /** A query for those instances, each with the figures and the rules; one row if there are none. */
+  /**
+   * A query for those instances, each with the figures and the rules; one row if there are none.
+   */
   @Internal
   public static final String EVERYTHING =
       """

@@ -161,8 +161,7 @@ public record Request(
   }
 
   public Request onConflict(OnConflict mode) {
-    return new Request(
-        selection, tables, where, actor, mode, ignored, supplied, changes, breadth);
+    return new Request(selection, tables, where, actor, mode, ignored, supplied, changes, breadth);
   }
 
   public Request ignoring(String... names) {
@@ -174,8 +173,7 @@ public record Request(
   public Request supplying(String column, String sql) {
     var all = new HashMap<>(supplied);
     all.put(column, sql);
-    return new Request(
-        selection, tables, where, actor, onConflict, ignored, all, changes, breadth);
+    return new Request(selection, tables, where, actor, onConflict, ignored, all, changes, breadth);
   }
 
   public Request selecting(Selection other) {

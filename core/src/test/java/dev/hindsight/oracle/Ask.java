@@ -60,18 +60,48 @@ record Ask(
 
   Ask in(OnConflict other) {
     return new Ask(
-        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, other, choice, breadth);
+        kind,
+        selection,
+        commits,
+        tables,
+        where,
+        ignoredTables,
+        ignored,
+        supplied,
+        other,
+        choice,
+        breadth);
   }
 
   Ask choosing(ChangeChoice other) {
     return new Ask(
-        kind, selection, commits, tables, where, ignoredTables, ignored, supplied, mode, other, breadth);
+        kind,
+        selection,
+        commits,
+        tables,
+        where,
+        ignoredTables,
+        ignored,
+        supplied,
+        mode,
+        other,
+        breadth);
   }
 
   /** All tables are in one schema, so to the model naming that is naming none. */
   Ask reaching(List<Table> named, Condition condition, Request.Breadth other) {
     return new Ask(
-        kind, selection, commits, named, condition, ignoredTables, ignored, supplied, mode, choice, other);
+        kind,
+        selection,
+        commits,
+        named,
+        condition,
+        ignoredTables,
+        ignored,
+        supplied,
+        mode,
+        choice,
+        other);
   }
 
   /** Whether it is for this table, by name or by naming none. */

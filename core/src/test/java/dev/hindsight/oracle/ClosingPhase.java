@@ -7,9 +7,9 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Ends a seed with the requests that choose among changes, take children along or name a schema. It has dice of its own, and a history
- * that starts with the tables as they are, so nothing before it depends on it. {@code
- * -Doracle.closing=N} makes it N rounds.
+ * Ends a seed with the requests that choose among changes, take children along or name a schema. It
+ * has dice of its own, and a history that starts with the tables as they are, so nothing before it
+ * depends on it. {@code -Doracle.closing=N} makes it N rounds.
  */
 final class ClosingPhase {
   static final List<String> OPTIONS = List.of("column", "only", "when", "with children", "schema");
@@ -94,7 +94,11 @@ final class ClosingPhase {
     if (namesSchema) {
       tally.count("option", "schema");
     }
-    return takesChildren && Feature.CHANGE_FILTER.isOn() && ask.selection().isUndo() && !named(ask).isEmpty() && dice.oneIn(4)
+    return takesChildren
+            && Feature.CHANGE_FILTER.isOn()
+            && ask.selection().isUndo()
+            && !named(ask).isEmpty()
+            && dice.oneIn(4)
         ? widened.choosing(ChangeChoice.among(named(ask), ask, history.schema, dice))
         : widened;
   }

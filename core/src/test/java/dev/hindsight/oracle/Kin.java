@@ -34,7 +34,8 @@ final class Kin {
     for (int commit = 1; commit < history.commits.size(); commit++) {
       int number = commit;
       var before = List.copyOf(present.values());
-      var written = play(changes.stream().filter(each -> each.commit() == number).toList(), present);
+      var written =
+          play(changes.stream().filter(each -> each.commit() == number).toList(), present);
       if (commit >= first) {
         observe(before, written, List.copyOf(present.values()), commit);
       }

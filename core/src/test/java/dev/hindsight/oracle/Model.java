@@ -105,11 +105,12 @@ final class Model {
         .number();
   }
 
-  /** Whether the step is in a transaction of which all tables are undone, as far as this one goes. */
+  /**
+   * Whether the step is in a transaction of which all tables are undone, as far as this one goes.
+   */
   private boolean isInWholeCommit(int step, Table table) {
     int commit = commitOf(step);
-    return addedCommits.contains(commit)
-        || isReadUnnamed(table, commit);
+    return addedCommits.contains(commit) || isReadUnnamed(table, commit);
   }
 
   private boolean isReadUnnamed(Table table, int commit) {

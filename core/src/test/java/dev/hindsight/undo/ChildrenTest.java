@@ -213,8 +213,11 @@ class ChildrenTest {
 
     assertThat(preview(db, request).overreach()).isEmpty();
     assertThat(preview(db, request.where("tenant_id = 1")).overreach())
-        .map(each -> "%s %s %s %s %s".formatted(
-            each.table(), each.inserts(), each.updates(), each.deletes(), each.rows()))
+        .map(
+            each ->
+                "%s %s %s %s %s"
+                    .formatted(
+                        each.table(), each.inserts(), each.updates(), each.deletes(), each.rows()))
         .containsExactlyInAnyOrder(
             "public.orders 0 1 0 [id=3]",
             "public.lines 0 0 2 [id=11, id=31]",

@@ -76,7 +76,8 @@ class FamilyTablesTest {
     var since = mark(db);
     var deletion = commit(db, "delete from orders where id = 1");
 
-    assertFails(db, first(since), SqlState.NOT_UNDOABLE, "through public.lines, which is not captured");
+    assertFails(
+        db, first(since), SqlState.NOT_UNDOABLE, "through public.lines, which is not captured");
     assertThat(Undos.preview(db, Request.of(deletion, "orders")).warnings())
         .anyMatch(each -> each.endsWith("stays so: public.lines is not captured"))
         .noneMatch(each -> each.contains("role"));
@@ -144,13 +145,14 @@ class FamilyTablesTest {
         request -> Undos.with(db, db.url(role), undo -> undo.apply(request, null));
 
     assertThatThrownBy(() -> asRole.accept(first(since)))
-        .hasMessageContaining("may not read the history of public.notes, which refers to public.lines");
+        .hasMessageContaining(
+            "may not read the history of public.notes, which refers to public.lines");
     assertThatThrownBy(() -> asRole.accept(Request.of(since).inSchemas("public")))
-        .hasMessageContaining("may not read the history of public.notes, which is in schema public");
+        .hasMessageContaining(
+            "may not read the history of public.notes, which is in schema public");
     asRole.accept(first(since).ignoring("notes"));
     assertThat(db.rows("select amount from lines order by id")).containsExactly("5", "5", "0");
-    asRole.accept(
-        Request.of(since).inSchemas("public").ignoring("notes"));
+    asRole.accept(Request.of(since).inSchemas("public").ignoring("notes"));
     assertThat(db.rows("select distinct amount from lines")).containsExactly("5");
   }
 }

@@ -83,7 +83,8 @@ public final class Report {
             .toList(),
         ddl(),
         missingGrants,
-        Stream.concat(structure.warnings().stream(), new Caveats(draft).list(request).stream()).toList());
+        Stream.concat(structure.warnings().stream(), new Caveats(draft).list(request).stream())
+            .toList());
   }
 
   /**

@@ -35,8 +35,7 @@ final class Families {
   private final Map<CapturedTable, Picks.Loaded> loaded = new LinkedHashMap<>();
   private final Map<CapturedTable, RowVersions> versions = new LinkedHashMap<>();
 
-  Families(
-      Workspace workspace, Scope scope, Commits commits, Picks picks, @Nullable String where) {
+  Families(Workspace workspace, Scope scope, Commits commits, Picks picks, @Nullable String where) {
     this.workspace = workspace;
     this.scope = scope;
     this.commits = commits;

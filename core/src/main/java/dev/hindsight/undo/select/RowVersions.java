@@ -91,7 +91,8 @@ record RowVersions(LoadedChanges changes, Workspace.Table lives) {
   }
 
   private String values(Function<LiveColumn, String> value) {
-    return Sql.list(known(changes.source), column -> value.apply(column) + " as " + column.quoted());
+    return Sql.list(
+        known(changes.source), column -> value.apply(column) + " as " + column.quoted());
   }
 
   private static List<LiveColumn> known(LiveTable source) {

@@ -60,7 +60,8 @@ public final class Scope {
         .keySet()
         .forEach(
             typed ->
-                names.resolve("supply a value for", typed, false)
+                names
+                    .resolve("supply a value for", typed, false)
                     .forEach(part -> supplied.merge(part, typed, Scope::longer)));
   }
 
@@ -126,7 +127,8 @@ public final class Scope {
   }
 
   private void requireUnthinned(Predicate<CapturedTable> isWanted) {
-    var unlisted = new ExpiredChanges(session, commits, counts).unlisted(all, !request.namesTables());
+    var unlisted =
+        new ExpiredChanges(session, commits, counts).unlisted(all, !request.namesTables());
     best(table -> unlisted.contains(table.name()) && isWanted.test(table))
         .forEach(table -> table.requireHistory(session, commits.first()));
   }

@@ -71,7 +71,8 @@ record SelectedDrops(List<Drop> returning, List<Drop> leaving) {
               .filter(table -> last.instances().contains((long) table.instance().id()))
               .toList();
       if (captors.stream().anyMatch(named::include)
-          && captors.stream().noneMatch(table -> tables.excludes(table) || Scope.ignores(request, table))) {
+          && captors.stream()
+              .noneMatch(table -> tables.excludes(table) || Scope.ignores(request, table))) {
         selected.add(events, captors, request);
       }
     }

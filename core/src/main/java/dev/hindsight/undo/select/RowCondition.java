@@ -51,8 +51,9 @@ record RowCondition(Workspace workspace, Commits commits, String where) {
             .with("chained", chained)
             .with("matches", matches)
             .fill());
+    var chains = table.chains().table();
     var unmatched =
-        table.chains().table() == null
+        chains == null
             ? null
             : workspace.asCaptured(
                 () ->
@@ -63,7 +64,7 @@ record RowCondition(Workspace workspace, Commits commits, String where) {
                         where pick is not null and not {isDependent} and {isCompared} and not exists (select from {matches} where id = changes.id)
                         """)
                             .with("changes", changes.table)
-                            .with("chains", table.chains().table())
+                            .with("chains", chains)
                             .with("isDependent", commits.depends("lsn"))
                             .with("isCompared", changes.touches(changes.compared()))
                             .with("matches", matches)

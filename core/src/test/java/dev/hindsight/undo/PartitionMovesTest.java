@@ -90,6 +90,17 @@ class PartitionMovesTest {
   }
 
   @ParameterizedTest
+  @ValueSource(strings = {"region = 'eu'", "region = 'us'"})
+  void aCascadeTakesInTheOtherHalf(String half, TestDatabase db) {
+    captureRegions(db);
+    var before = contents(db);
+    var mistake = Request.of(commit(db, "update item set region = 'us' where id = 2"));
+
+    apply(db, mistake.where(half).onConflict(OnConflict.CASCADE));
+    assertThat(contents(db)).isEqualTo(before);
+  }
+
+  @ParameterizedTest
   @ValueSource(
       strings = {
         "update item set name = 'bad' where id = 2",

@@ -80,7 +80,7 @@ record PartitionMoves(Workspace.Table halves, Workspace.Table pairs) {
                       when not is_picked then 'it may have moved to another partition'
                       when is_delete then 'it may have moved to another partition, and the row that arrived there is not selected'
                       else 'it may have come from another partition, and the row that left there is not selected' end,
-                 case when not is_picked and not is_wanted then lsn end
+                 case when is_picked or not is_wanted then lsn end
           from %s
           where keeps_key = %s and not is_other_picked and (is_picked or is_wanted or is_delete and disturbs and (is_added or chain in (select id from %s)))
           """

@@ -49,7 +49,7 @@ final class StatusCommand extends Subcommand implements Callable<Integer> {
                    case when supports_net_changes then 'yes' else 'no' end as "net changes",
                    coalesce(date_trunc('second', history_from)::text, '(not reached yet)') as "history from",
                    pg_size_pretty(history_bytes) as "history size",
-                   coalesce(cdc_internal.retention_words(retention_minutes), '(no cleanup)') as retention,
+                   coalesce(retention, '(no cleanup)') as retention,
                    coalesce('about ' || pg_size_pretty(bytes_at_retention), '(not known yet)') as "size at retention"
             from (%s) tables
             """

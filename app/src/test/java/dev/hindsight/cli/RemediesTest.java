@@ -28,7 +28,13 @@ class RemediesTest {
 
   /** The journal stores each undo as a command line, which these write or read. */
   private static final List<String> JOURNAL =
-      List.of("Request.java", "Selection.java", "journal.sql", "forget_copies.sql");
+      List.of(
+          "Request.java",
+          "Selection.java",
+          "ChangeFilter.java",
+          "journal.sql",
+          "journal_words.sql",
+          "forget_copies.sql");
 
   /** Each line of code that is no comment, after its file's name. */
   private static List<String> lines(Path folder) throws IOException {

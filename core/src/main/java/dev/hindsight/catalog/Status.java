@@ -58,6 +58,7 @@ public record Status(
              notice,
              (select finding from cdc_internal.postponed where capture_instance = name) as postponed,
              (select pg_catalog.string_agg(finding, '; ') from cdc_internal.unstored where capture_instance = name) as unstored,
+             cdc_internal.retention_words(minutes) as retention,
              minutes as retention_minutes,
              cdc_internal.size_at_retention(history_bytes, sys.fn_cdc_map_lsn_to_time(start_lsn), minutes) as bytes_at_retention
       from cdc_internal.visible_instances

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -24,6 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * Random migrations between random writes, with the job stopped and started at random. Each
  * migration succeeds or meets a guard, and each change reads back in the shape that it had.
  */
+@Tag("slow")
 @ExtendWith(Installed.class)
 class MigrationPropertyTest {
   private static final List<String> NAMES =

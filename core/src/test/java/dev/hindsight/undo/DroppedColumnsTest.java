@@ -30,9 +30,11 @@ import dev.hindsight.history.Moment;
 import dev.hindsight.testing.TestDatabase;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+@Tag("slow")
 @ExtendWith(Installed.class)
 class DroppedColumnsTest {
   private static final String ITEM =

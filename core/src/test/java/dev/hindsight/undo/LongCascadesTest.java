@@ -14,12 +14,14 @@ import dev.hindsight.database.Database;
 import dev.hindsight.fixture.Installed;
 import dev.hindsight.testing.TestDatabase;
 import java.util.ArrayList;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Cascades down a chain of transactions, each of which depends only on the one before. */
+@Tag("slow")
 @ExtendWith(Installed.class)
 class LongCascadesTest {
   private static final int LINKS = 20;

@@ -136,7 +136,7 @@ final class ConstrainedTables {
             "create table box (id integer primary key, w integer not null, h integer not null, girth integer generated always as (w + h) stored unique, note varchar(10))");
     schema.obey(
         new RowRules.Generated(box, "girth", row -> row.number("w") + row.number("h")),
-        Exclusion.unique(box, "girth"));
+        Exclusion.unique(box, "girth").generatedFrom("w", "h"));
     schema.run(
         "update box set w = h, h = w where id <= #",
         "update box set w = w + 100;; update box set w = w - 99",

@@ -85,6 +85,16 @@ final class Draft {
         && readings.choose(Latitude.PART_OF_THE_WAY, id, 2) == 1;
   }
 
+  /** Whether the request takes back some of what the change did to these cells, and leaves some. */
+  boolean splits(Change change, List<String> cells) {
+    return cells.stream()
+            .filter(change::touches)
+            .map(cell -> timeline.isSelected(change, cell))
+            .distinct()
+            .count()
+        > 1;
+  }
+
   /** Of two planned rows that cannot both go back, whether the first conflicts. */
   boolean givesWay(int one, int other) {
     var pair = List.of(Math.min(one, other), Math.max(one, other));

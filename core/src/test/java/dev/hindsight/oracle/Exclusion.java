@@ -5,8 +5,17 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiPredicate;
 
-/** A unique or exclusion constraint: no two rows may clash. */
-record Exclusion(Table table, String name, List<String> columns, BiPredicate<Row, Row> clashes)
+/**
+ * A unique or exclusion constraint: no two rows may clash.
+ *
+ * @param inputs the columns from which the constrained ones are generated, if they are
+ */
+record Exclusion(
+    Table table,
+    String name,
+    List<String> columns,
+    List<String> inputs,
+    BiPredicate<Row, Row> clashes)
     implements Rule {
 
   static Exclusion unique(Table table, String... columns) {
@@ -15,6 +24,7 @@ record Exclusion(Table table, String name, List<String> columns, BiPredicate<Row
         table,
         "unique",
         all,
+        List.of(),
         (one, other) ->
             all.stream()
                 .allMatch(
@@ -26,9 +36,14 @@ record Exclusion(Table table, String name, List<String> columns, BiPredicate<Row
         table,
         "exclusion",
         List.of(column),
+        List.of(),
         (one, other) ->
             bound(one.get(column), 0) < bound(other.get(column), 1)
                 && bound(other.get(column), 0) < bound(one.get(column), 1));
+  }
+
+  Exclusion generatedFrom(String... sources) {
+    return new Exclusion(table, name, columns, List.of(sources), clashes);
   }
 
   private static int bound(String range, int side) {
@@ -56,6 +71,6 @@ record Exclusion(Table table, String name, List<String> columns, BiPredicate<Row
     return draft.causes(
         change ->
             (change.row() == one || change.row() == other)
-                && columns.stream().anyMatch(change::touches));
+                && (columns.stream().anyMatch(change::touches) || draft.splits(change, inputs)));
   }
 }

@@ -34,6 +34,18 @@ function moveThroughRows(step) {
   rows[Math.max(0, place + step)]?.querySelector("[data-row]").focus();
 }
 
+// A narrow screen has no room for columns, so there the stylesheet shows each cell with its heading.
+function labelCells(table) {
+  const headings = [...table.tHead.rows[0].cells].map(cell => cell.querySelector(".unseen") ? "" : cell.textContent.trim());
+  for (const cell of table.querySelectorAll("td")) {
+    cell.classList.toggle("blank", cell.childElementCount === 0 && cell.textContent.trim() === "");
+    if (headings[cell.cellIndex]) {
+      cell.dataset.label = headings[cell.cellIndex];
+    }
+  }
+  table.classList.add("labelled");
+}
+
 let previousKey = "";
 
 function onKey(event) {
@@ -65,6 +77,7 @@ addEventListener("DOMContentLoaded", () => {
   each("#back", button => button.addEventListener("click", () => history.back()));
   each("#zone", field => field.value = Intl.DateTimeFormat().resolvedOptions().timeZone);
   each("#stage", follow);
+  each("table:has(thead)", labelCells);
 
   each("#undo-selected", button => {
     const count = () => {

@@ -16,7 +16,7 @@ import picocli.CommandLine.Option;
 final class AllBenchmarks implements Callable<Integer> {
   private static final Map<String, String> QUICK =
       Map.ofEntries(
-          Map.entry("capture", "--changes 5000 --rounds 1"),
+          Map.entry("capture", "--changes 5000 --seconds 1 --rounds 1 --only hindsight,debezium,subscription"),
           Map.entry("live", "--rate 500 --seconds 1 --rounds 1"),
           Map.entry("features", "--only tables --percent 5"),
           Map.entry("queries", "--rows 20000"),

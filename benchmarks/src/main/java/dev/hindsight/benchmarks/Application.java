@@ -5,14 +5,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 
 /**
- * Clients that write to {@code orders} and wait for each commit: 60% inserts, 30% updates and 10%
- * deletes. Each changes only rows that it inserted, so none waits for another.
+ * Clients that write to {@code orders} and wait for each commit. Each changes only rows
+ * that it inserted, so none waits for another.
  */
 final class Application implements AutoCloseable {
   static final int CLIENTS = 8;
@@ -23,13 +24,15 @@ final class Application implements AutoCloseable {
     }
   }
 
+  private final SourceTable table;
   private final List<Client> clients;
   private final AtomicLong inserts = new AtomicLong();
   private final AtomicLong updates = new AtomicLong();
   private final AtomicLong deletes = new AtomicLong();
 
-  Application(Server server, long seed) {
-    var random = new SplittableRandom(seed);
+  Application(Server server, SourceTable table) {
+    this.table = table;
+    var random = new SplittableRandom(table.seed);
     clients =
         IntStream.range(0, CLIENTS)
             .mapToObj(i -> new Client(server.connect(Server.SOURCE_DATABASE), random.split()))
@@ -38,29 +41,39 @@ final class Application implements AutoCloseable {
 
   /** Writes transactions of that many rows as fast as it can, and gives their rate. */
   double flatOut(int rows, int seconds) {
-    return write(rows, seconds, 0, id -> {});
+    return write(rows, seconds, 0, row -> {}, nanos -> {});
   }
 
   /**
    * Writes one-row transactions on a schedule, and gives the rate that it reached.
    *
-   * @param inserted is given each new id as soon as its commit returns
+   * @param inserted is given each new row's number as soon as its commit returns
    */
   double paced(int perSecond, int seconds, LongConsumer inserted) {
-    return write(1, seconds, 1_000_000_000L / perSecond, inserted);
+    return write(1, seconds, 1_000_000_000L / perSecond, inserted, nanos -> {});
   }
 
-  /** Ends with one more insert, so that whoever has the last id has everything. */
+  /** Writes one-row transactions on a schedule, and times each from sending it to its commit. */
+  Latency.Round commitTimes(int perSecond, int seconds) {
+    var millis = new ConcurrentLinkedQueue<Double>();
+    double reached =
+        write(1, seconds, 1_000_000_000L / perSecond, row -> {}, nanos -> millis.add(nanos / 1e6));
+    return new Latency.Round(reached, millis.stream().sorted().toList());
+  }
+
+  /** Ends with one more insert, so that whoever has the last row has everything. */
   Backlog finish() {
-    clients.get(0).insert(1);
-    return new Backlog(inserts.get(), updates.get(), deletes.get());
+    var client = clients.get(0);
+    long position = client.session.number("select (pg_current_wal_insert_lsn() - '0/0')::bigint");
+    client.insert(1);
+    return new Backlog(inserts.get(), updates.get(), deletes.get(), position);
   }
 
-  long lastId() {
+  long lastRow() {
     return inserts.get();
   }
 
-  private double write(int rows, int seconds, long nanosApart, LongConsumer inserted) {
+  private double write(int rows, int seconds, long nanosApart, LongConsumer inserted, LongConsumer took) {
     var tickets = new AtomicLong();
     long start = System.nanoTime();
     long end = start + seconds * 1_000_000_000L;
@@ -74,7 +87,9 @@ final class Application implements AutoCloseable {
                           while (System.nanoTime() < end) {
                             long due = start + tickets.getAndIncrement() * nanosApart;
                             LockSupport.parkNanos(due - System.nanoTime());
+                            long sent = System.nanoTime();
                             client.write(rows, inserted);
+                            took.accept(System.nanoTime() - sent);
                           }
                         },
                         task -> new Thread(task).start()))
@@ -101,9 +116,9 @@ final class Application implements AutoCloseable {
 
     void write(int rows, LongConsumer inserted) {
       double draw = random.nextDouble();
-      if (draw < 0.6 || live.isEmpty()) {
+      if (draw < table.shape.insertShare || live.isEmpty()) {
         inserted.accept(insert(rows));
-      } else if (draw < 0.9) {
+      } else if (draw < table.shape.insertShare + table.shape.updateShare) {
         change(
             "update orders set revision = revision + 1, status = 'shipped', updated_at = now()",
             live.get(random.nextInt(live.size())),
@@ -122,7 +137,7 @@ final class Application implements AutoCloseable {
     }
 
     private void change(String statement, Range range, AtomicLong count) {
-      session.execute(statement + " where id between ? and ?", range.first(), range.last());
+      session.execute(statement + " where " + table.rowsBetween(), range.first(), range.last());
       count.addAndGet(range.size());
     }
   }

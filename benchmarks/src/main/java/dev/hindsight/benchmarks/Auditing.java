@@ -16,9 +16,9 @@ sealed interface Auditing {
   default void verify() throws IOException, InterruptedException {}
 
   record None(Application application) implements Auditing {
-    static None start(Cleanup cleanup, long seed) throws IOException {
-      var server = withoutLogicalDecoding(cleanup);
-      return new None(cleanup.open(() -> new Application(server, seed)));
+    static None start(Cleanup cleanup, SourceTable table) throws IOException {
+      var server = withoutLogicalDecoding(cleanup, table);
+      return new None(cleanup.open(() -> new Application(server, table)));
     }
 
     @Override
@@ -28,10 +28,13 @@ sealed interface Auditing {
   }
 
   record Trigger(Server server, Application application) implements Auditing {
-    static Trigger start(Cleanup cleanup, long seed) throws IOException {
-      var server = withoutLogicalDecoding(cleanup);
+    static Trigger start(Cleanup cleanup, SourceTable table) throws IOException {
+      var server = withoutLogicalDecoding(cleanup, table);
       server.load(Server.SOURCE_DATABASE, "audit.sql");
-      return new Trigger(server, cleanup.open(() -> new Application(server, seed)));
+      server.execute(
+          Server.SOURCE_DATABASE,
+          "alter table audit alter row_id type %s using null".formatted(table.shape.keyType));
+      return new Trigger(server, cleanup.open(() -> new Application(server, table)));
     }
 
     @Override
@@ -44,7 +47,7 @@ sealed interface Auditing {
       var written = application.finish();
       try (var session = server.connect(Server.SOURCE_DATABASE)) {
         if (session.number("select count(*) from audit")
-            != written.inserts() + written.updates() + written.deletes()) {
+            != written.changes()) {
           throw new BenchmarkException("the audit table does not hold every change");
         }
       }
@@ -54,15 +57,15 @@ sealed interface Auditing {
   record Capture(
       Server server, Application application, Contender contender, Contender.Running running)
       implements Auditing {
-    static Capture start(Path checkout, Cleanup cleanup, long seed)
+    static Capture start(Path checkout, Cleanup cleanup, SourceTable table)
         throws IOException, InterruptedException {
       var server = cleanup.open(() -> new Server(Map.of()));
-      server.load(Server.SOURCE_DATABASE, "source.sql");
+      table.create(server, Server.SOURCE_DATABASE);
       var contender = new HindsightContender(server, checkout, cleanup);
       contender.createSlot();
       return new Capture(
           server,
-          cleanup.open(() -> new Application(server, seed)),
+          cleanup.open(() -> new Application(server, table)),
           contender,
           cleanup.open(contender::start));
     }
@@ -91,9 +94,9 @@ sealed interface Auditing {
   }
 
   /** It logs no more than a server without Hindsight has to. */
-  private static Server withoutLogicalDecoding(Cleanup cleanup) throws IOException {
+  private static Server withoutLogicalDecoding(Cleanup cleanup, SourceTable table) throws IOException {
     var server = cleanup.open(() -> new Server(Map.of("wal_level", "replica")));
-    server.load(Server.SOURCE_DATABASE, "source.sql");
+    table.create(server, Server.SOURCE_DATABASE);
     server.execute(Server.SOURCE_DATABASE, "alter table orders replica identity default");
     return server;
   }

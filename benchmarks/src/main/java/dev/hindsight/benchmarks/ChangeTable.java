@@ -8,8 +8,6 @@ import java.util.stream.IntStream;
 
 /** Checks a view that has the columns of {@code cdc.<instance>_ct}. */
 record ChangeTable(String view) {
-  private static final String COLUMNS = String.join(", ", Backlog.COLUMNS);
-
   void verify(Session session, Backlog backlog) {
     verifyCounts(session, backlog);
     verifyMasks(session);
@@ -23,6 +21,10 @@ record ChangeTable(String view) {
             other.digest(session), view + " and " + other.view + " hold different changes");
   }
 
+  private static String columnList(Session session) {
+    return String.join(", ", SourceTable.columns(session));
+  }
+
   private Digest digest(Session session) {
     return Digest.of(
         session,
@@ -31,7 +33,7 @@ record ChangeTable(String view) {
                "__$operation", "__$update_mask", %s
         from %s
         """
-            .formatted(COLUMNS, view));
+            .formatted(columnList(session), view));
   }
 
   private void verifyCounts(Session session, Backlog backlog) {
@@ -55,10 +57,11 @@ record ChangeTable(String view) {
   }
 
   private void verifyMasks(Session session) {
+    var columns = SourceTable.columns(session);
     var bit = "(first_value(%1$s) over change is distinct from last_value(%1$s) over change)::int";
     var changedBits =
-        IntStream.range(0, Backlog.COLUMNS.size())
-            .mapToObj(i -> bit.formatted(Backlog.COLUMNS.get(i)) + " * " + (1 << i))
+        IntStream.range(0, columns.size())
+            .mapToObj(i -> bit.formatted(columns.get(i)) + " * " + (1 << i))
             .collect(joining(" + "));
     long wrong =
         session.one(
@@ -71,9 +74,9 @@ record ChangeTable(String view) {
             )
             select count(*)
             from masks
-            where actual is distinct from int2send(expected::smallint)
+            where actual is distinct from substr(int4send(expected), %d)
             """
-                .formatted((1 << Backlog.COLUMNS.size()) - 1, changedBits, view),
+                .formatted((1 << columns.size()) - 1, changedBits, view, 5 - (columns.size() + 7) / 8),
             row -> row.getLong(1));
     if (wrong > 0) {
       throw new BenchmarkException("%s holds %d wrong update masks".formatted(view, wrong));
@@ -92,7 +95,7 @@ record ChangeTable(String view) {
         from latest
         where "__$operation" <> 1
         """
-            .formatted(view, COLUMNS);
+            .formatted(view, columnList(session));
     Digest.of(session, replayed)
         .requireEqual(Digest.ofOrders(session), "replaying " + view + " does not give the source");
   }

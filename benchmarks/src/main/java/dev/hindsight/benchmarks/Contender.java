@@ -36,6 +36,14 @@ interface Contender {
   /** The table or view in which the source's rows arrive, with an index on {@code id}. */
   String target();
 
+  /** False while it has work left, such as an index to build. Looking must cost next to nothing. */
+  default boolean mayBeDone(Session session, Backlog backlog) {
+    return true;
+  }
+
+  /** Runs while it is still at work, after the clock has stopped. */
+  default void finish(Session session) {}
+
   /** Fails unless the target holds exactly what the backlog should have put there. */
   void verify(Session source, Backlog backlog);
 

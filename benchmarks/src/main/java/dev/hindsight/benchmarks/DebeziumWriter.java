@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Types;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.apache.kafka.connect.data.Struct;
@@ -20,17 +21,14 @@ final class DebeziumWriter implements ChangeConsumer<RecordChangeEvent<SourceRec
   private static final int INSERT = 2;
   private static final int BEFORE = 3;
   private static final int AFTER = 4;
-  private static final byte[] EVERY_COLUMN = mask((1 << Backlog.COLUMNS.size()) - 1);
 
   /**
    * A fixed type for each parameter, NULL or not, lets the server keep the statement prepared.
-   * Debezium gives times and UUIDs as strings, which go to the server unparsed.
+   * Debezium gives times, JSON and UUIDs as strings, which go to the server unparsed.
    */
-  private static final int[] TYPES = {
-    Types.BIGINT, Types.INTEGER, Types.SMALLINT, Types.INTEGER, Types.NUMERIC,
-    Types.VARCHAR, Types.VARCHAR, Types.OTHER, Types.BOOLEAN, Types.OTHER
-  };
+  private final int[] types;
 
+  private final byte[] everyColumn;
   private final Connection connection;
   private final PreparedStatement insert;
   private long transactionId = -1;
@@ -39,10 +37,21 @@ final class DebeziumWriter implements ChangeConsumer<RecordChangeEvent<SourceRec
 
   DebeziumWriter(Connection connection) throws SQLException {
     this.connection = connection;
+    try (var statement = connection.createStatement();
+        var none = statement.executeQuery("select * from orders limit 0")) {
+      var columns = none.getMetaData();
+      types = new int[columns.getColumnCount()];
+      for (int i = 0; i < types.length; i++) {
+        int type = columns.getColumnType(i + 1);
+        types[i] = type == Types.TIMESTAMP ? Types.OTHER : type;
+      }
+    }
+    everyColumn = mask((1 << types.length) - 1);
     connection.setAutoCommit(false);
     insert =
         connection.prepareStatement(
-            "insert into debezium.changes values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+            "insert into debezium.changes values (?, ?, ?, ?%s)"
+                .formatted(", ?".repeat(types.length)));
   }
 
   @Override
@@ -70,8 +79,8 @@ final class DebeziumWriter implements ChangeConsumer<RecordChangeEvent<SourceRec
   private void addChange(Struct change) throws SQLException {
     advance(change.getStruct("source"));
     switch (change.getString("op")) {
-      case "c" -> addRow(INSERT, EVERY_COLUMN, change.getStruct("after"));
-      case "d" -> addRow(DELETE, EVERY_COLUMN, change.getStruct("before"));
+      case "c" -> addRow(INSERT, everyColumn, change.getStruct("after"));
+      case "d" -> addRow(DELETE, everyColumn, change.getStruct("before"));
       case "u" -> {
         var before = change.getStruct("before");
         var after = change.getStruct("after");
@@ -103,12 +112,12 @@ final class DebeziumWriter implements ChangeConsumer<RecordChangeEvent<SourceRec
     insert.setInt(3, operation);
     insert.setBytes(4, mask);
     for (var field : image.schema().fields()) {
-      insert.setObject(5 + field.index(), image.get(field), TYPES[field.index()]);
+      insert.setObject(5 + field.index(), image.get(field), types[field.index()]);
     }
     insert.addBatch();
   }
 
-  private static byte[] changedColumns(Struct before, Struct after) {
+  private byte[] changedColumns(Struct before, Struct after) {
     int bits = 0;
     for (var field : after.schema().fields()) {
       if (!Objects.equals(before.get(field), after.get(field))) {
@@ -118,8 +127,9 @@ final class DebeziumWriter implements ChangeConsumer<RecordChangeEvent<SourceRec
     return mask(bits);
   }
 
-  private static byte[] mask(int bits) {
-    return new byte[] {(byte) (bits >> 8), (byte) bits};
+  private byte[] mask(int bits) {
+    return Arrays.copyOfRange(
+        ByteBuffer.allocate(4).putInt(bits).array(), 4 - (types.length + 7) / 8, 4);
   }
 
   private static byte[] tenBytes(long value) {

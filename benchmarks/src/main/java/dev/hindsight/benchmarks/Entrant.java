@@ -1,5 +1,6 @@
 package dev.hindsight.benchmarks;
 
+import java.io.IOException;
 import java.nio.file.Path;
 
 /**
@@ -7,6 +8,7 @@ import java.nio.file.Path;
  */
 enum Entrant {
   HINDSIGHT("Hindsight"),
+  FORMAT1("Format 1"),
   DEBEZIUM("Debezium"),
   SUBSCRIPTION("Subscription");
 
@@ -20,11 +22,17 @@ enum Entrant {
     return title;
   }
 
-  Contender on(Server server, Path checkout, Cleanup cleanup) {
+  boolean isHindsight() {
+    return this == HINDSIGHT || this == FORMAT1;
+  }
+
+  Contender on(Server server, SourceTable table, Path checkout, Cleanup cleanup)
+      throws IOException, InterruptedException {
     return switch (this) {
       case HINDSIGHT -> new HindsightContender(server, checkout, cleanup);
+      case FORMAT1 -> new HindsightContender(server, FirstRelease.checkout(checkout), cleanup);
       case DEBEZIUM -> DebeziumContender.forBacklog(server);
-      case SUBSCRIPTION -> new SubscriptionContender(server);
+      case SUBSCRIPTION -> new SubscriptionContender(server, table);
     };
   }
 }

@@ -48,6 +48,28 @@ final class HindsightContender implements Contender {
     return CHANGES.view();
   }
 
+  /** A table of changes needs an index for their order and one for the key. */
+  @Override
+  public boolean mayBeDone(Session session, Backlog backlog) {
+    return session.test(
+            "select coalesce(substr(sys.fn_cdc_get_max_lsn(), 3) > int8send(?), false)",
+            backlog.beforeLastCommit())
+        && session.test(
+            """
+            select not exists (
+              select from pg_class
+              where case when relnamespace = to_regnamespace('cdc_history') and relkind = 'r'
+                    then (select count(*) < 2 from pg_index where indrelid = oid and indisvalid)
+                         and pg_relation_size(oid) > 0 end)
+            """);
+  }
+
+  /** Stores a later position, before which all changes can expire. */
+  @Override
+  public void finish(Session session) {
+    session.script("call sys.sp_cdc_scan()");
+  }
+
   @Override
   public void verify(Session source, Backlog backlog) {
     CHANGES.verify(source, backlog);

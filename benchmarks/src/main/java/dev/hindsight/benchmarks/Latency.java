@@ -9,7 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Times each insert from the return of its commit until a query finds it in a change table. */
-record Latency(Server server, Contender contender, int perSecond, Cleanup cleanup) {
+record Latency(Server server, SourceTable table, Contender contender, int perSecond, Cleanup cleanup) {
   /** The rate that the application reached, and the delays in ascending order. */
   record Round(double perSecond, List<Double> millis) {
     double percentile(double percent) {
@@ -18,12 +18,12 @@ record Latency(Server server, Contender contender, int perSecond, Cleanup cleanu
   }
 
   /** Two rounds come first and do not count, so that both JVMs have compiled their hot code. */
-  List<Round> measure(int rounds, int seconds, long seed) throws IOException, InterruptedException {
-    server.load(Server.SOURCE_DATABASE, "source.sql");
+  List<Round> measure(int rounds, int seconds) throws IOException, InterruptedException {
+    table.create(server, Server.SOURCE_DATABASE);
     contender.createTarget();
     contender.createSlot();
     var running = cleanup.open(contender::start);
-    var application = cleanup.open(() -> new Application(server, seed));
+    var application = cleanup.open(() -> new Application(server, table));
     var session = cleanup.open(() -> server.connect(Server.SOURCE_DATABASE));
     Turn.awaitLast(session, contender, running, application.finish());
     round(application, session, running, 2 * seconds);
@@ -41,7 +41,7 @@ record Latency(Server server, Contender contender, int perSecond, Cleanup cleanu
   private Round round(
       Application application, Session session, Contender.Running running, int seconds)
       throws IOException, InterruptedException {
-    var watcher = new Watcher(session, contender, running, application.lastId() + 1);
+    var watcher = new Watcher(session, table, contender, running, application::lastRow);
     Map<Long, Long> committedAt = new ConcurrentHashMap<>();
     var rate =
         CompletableFuture.supplyAsync(
@@ -51,7 +51,7 @@ record Latency(Server server, Contender contender, int perSecond, Cleanup cleanu
     watcher.until(
         () ->
             rate.isCompletedExceptionally()
-                || (rate.isDone() && watcher.hasSeenUpTo(application.lastId())));
+                || (rate.isDone() && watcher.hasSeenUpTo(application.lastRow())));
     return new Round(rate.join(), watcher.millisSince(committedAt));
   }
 }

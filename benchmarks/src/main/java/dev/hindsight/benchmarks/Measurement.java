@@ -3,4 +3,4 @@ package dev.hindsight.benchmarks;
 import java.util.OptionalLong;
 
 /** What one contender did in one round. */
-record Measurement(double changesPerSecond, OptionalLong peakResidentBytes) {}
+record Measurement(double changesPerSecond, OptionalLong peakResidentBytes, Footprint stored) {}

@@ -3,42 +3,28 @@ package dev.hindsight.benchmarks;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
-/** The capture benchmark's figures, as a table for each workload. */
+/** The capture benchmark's speeds on one workload. */
 final class Report {
   private static final String ROW = "%-12s  %10s  %20s  %16s  %11s";
 
-  private final int rounds;
-  private final long seed;
-  private final Map<Workload, Map<Entrant, List<Measurement>>> results = new LinkedHashMap<>();
+  private final Workload workload;
+  private final Map<Entrant, List<Measurement>> table = new EnumMap<>(Entrant.class);
   private String serverVersion = "";
 
-  Report(int rounds, long seed) {
-    this.rounds = rounds;
-    this.seed = seed;
+  Report(Workload workload) {
+    this.workload = workload;
   }
 
   void serverVersion(String version) {
     serverVersion = version;
   }
 
-  void add(Workload workload, Entrant entrant, Measurement measurement) {
-    results
-        .computeIfAbsent(workload, key -> new EnumMap<>(Entrant.class))
-        .computeIfAbsent(entrant, key -> new ArrayList<>())
-        .add(measurement);
-  }
-
-  String text() {
-    var lines = new ArrayList<String>();
-    lines.add(machine(serverVersion));
-    lines.add("Median of " + rounds + (rounds == 1 ? " round" : " rounds") + ", seed " + seed);
-    results.forEach((workload, table) -> lines.addAll(table(workload, table)));
-    return String.join("\n", lines) + "\n";
+  void add(Entrant entrant, Measurement measurement) {
+    table.computeIfAbsent(entrant, key -> new ArrayList<>()).add(measurement);
   }
 
   static String machine(String serverVersion) {
@@ -50,14 +36,11 @@ final class Report {
             System.getProperty("java.version"));
   }
 
-  private static List<String> table(Workload workload, Map<Entrant, List<Measurement>> table) {
+  String text() {
     var lines = new ArrayList<String>();
     lines.add("");
-    lines.add(
-        number(workload.changes())
-            + " changes in "
-            + number(workload.transactionRows())
-            + "-row transactions");
+    lines.add(machine(serverVersion));
+    lines.add("Backlog: " + workload.description());
     lines.add(ROW.formatted("", "changes/s", "range", "Hindsight / this", "peak memory"));
     var hindsight = table.get(Entrant.HINDSIGHT);
     table.forEach(
@@ -71,7 +54,7 @@ final class Report {
           lines.add(
               ROW.formatted(entrant.title(), number(median(rates)), range, ratio, memory(runs)));
         });
-    return lines;
+    return String.join("\n", lines) + "\n";
   }
 
   private static double[] rates(List<Measurement> runs) {

@@ -10,16 +10,18 @@ final class SubscriptionContender implements Contender {
   private static final String DATABASE = "subscriber";
 
   private final Server server;
+  private final SourceTable table;
 
-  SubscriptionContender(Server server) {
+  SubscriptionContender(Server server, SourceTable table) {
     this.server = server;
+    this.table = table;
   }
 
   @Override
   public void createTarget() throws IOException {
     server.execute(Server.SOURCE_DATABASE, "create publication subscriber for table orders");
     server.execute(Server.SOURCE_DATABASE, "create database " + DATABASE);
-    server.load(DATABASE, "source.sql");
+    table.create(server, DATABASE);
     // Nothing reads the copy's log, so it need not pay for logging whole old rows.
     server.execute(DATABASE, "alter table orders replica identity default");
     // A subscription that created its slot on its own server would wait for itself forever.

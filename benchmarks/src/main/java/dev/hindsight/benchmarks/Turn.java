@@ -4,9 +4,10 @@ import dev.hindsight.database.Session;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** Times one contender, from its slot becoming active to the last change being in its target. */
-record Turn(Server server, Contender contender, Workload workload, Cleanup cleanup) {
+record Turn(Server server, Contender contender, Cleanup cleanup) {
   /** Looking costs the server time that the contender would have had. */
   private static final long POLL_MILLIS = 25;
 
@@ -29,14 +30,39 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
   private Measurement measure(Session session, Backlog backlog)
       throws IOException, InterruptedException {
     try (var ignored = cleanup.scope()) {
-      var running = cleanup.open(contender::start);
-      await(running, "open its slot", SLOT_LIMIT, START_POLL_MILLIS, () -> isSlotActive(session));
+      var before = Footprint.of(server);
+      var running = start(session);
       long start = System.nanoTime();
       awaitLast(session, contender, running, backlog);
       double seconds = (System.nanoTime() - start) / 1e9;
       running.requireAlive();
-      return new Measurement(workload.changes() / seconds, running.peakResidentBytes());
+      var stored = Footprint.of(server).since(before);
+      contender.finish(session);
+      return new Measurement(backlog.changes() / seconds, running.peakResidentBytes(), stored);
     }
+  }
+
+  /** Has changes written while the contender runs, and gives what both took together. */
+  Footprint follow(Supplier<Backlog> application) throws IOException, InterruptedException {
+    try (var ignored = cleanup.scope();
+        var session = server.connect(Server.SOURCE_DATABASE)) {
+      var running = start(session);
+      contender.finish(session);
+      var before = Footprint.of(server);
+      var written = application.get();
+      awaitLast(session, contender, running, written);
+      var both = Footprint.of(server).since(before);
+      contender.finish(session);
+      session.script("reset all; set work_mem = '256MB'");
+      contender.verify(session, written);
+      return both;
+    }
+  }
+
+  private Contender.Running start(Session session) throws IOException, InterruptedException {
+    var running = cleanup.open(contender::start);
+    await(running, "open its slot", SLOT_LIMIT, START_POLL_MILLIS, () -> isSlotActive(session));
+    return running;
   }
 
   /** Waits until the backlog's last row is in the contender's target. */
@@ -46,13 +72,13 @@ record Turn(Server server, Contender contender, Workload workload, Cleanup clean
     // A plan made while the target is empty would scan it at every poll once it is full. So
     // would EXISTS, which bets on an early match.
     session.execute("set enable_seqscan = off");
-    var lookUp = "select count(*) > 0 from %s where id = ?".formatted(contender.target());
+    var lookUp = "select count(*) > 0 from %s where id = order_key(?)".formatted(contender.target());
     await(
         running,
         "drain the backlog",
         backlog.timeLimit(),
         POLL_MILLIS,
-        () -> session.test(lookUp, backlog.lastId()));
+        () -> contender.mayBeDone(session, backlog) && session.test(lookUp, backlog.lastRow()));
   }
 
   private boolean isSlotActive(Session session) {

@@ -7,31 +7,45 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
 
-/** Polls a contender's target and notes when each inserted id can first be read there. */
+/** Polls a contender's target and notes when each inserted row can first be read there. */
 final class Watcher {
   private static final Duration STALL_LIMIT = Duration.ofMinutes(2);
 
   private final Session session;
-  private final Contender contender;
+  private final String query;
+  private final LongSupplier lastRow;
   private final Contender.Running running;
   private final Map<Long, Long> seenAt = new HashMap<>();
   private long firstUnseen;
 
-  Watcher(Session session, Contender contender, Contender.Running running, long firstId) {
+  /** It watches for the rows after the present last one. */
+  Watcher(
+      Session session,
+      SourceTable table,
+      Contender contender,
+      Contender.Running running,
+      LongSupplier lastRow) {
     this.session = session;
-    this.contender = contender;
+    this.lastRow = lastRow;
+    query =
+        """
+        select n from generate_series(?, ?) n
+        where order_key(n) = any(array(select id from %s where %s))
+        """
+            .formatted(contender.target(), table.rowsBetween());
     this.running = running;
-    firstUnseen = firstId;
+    firstUnseen = lastRow.getAsLong() + 1;
     session.script("set enable_seqscan = off; set plan_cache_mode = force_generic_plan");
   }
 
   /** Polls every millisecond until the condition holds. */
   void until(BooleanSupplier isDone) throws IOException, InterruptedException {
-    var query = "select id from %s where id between ? and ?".formatted(contender.target());
     long advancedAt = System.nanoTime();
     while (!isDone.getAsBoolean()) {
-      var ids = session.list(query, row -> row.getLong(1), firstUnseen, Long.MAX_VALUE);
+      long last = lastRow.getAsLong();
+      var ids = session.list(query, row -> row.getLong(1), firstUnseen, last, firstUnseen, last);
       long now = System.nanoTime();
       ids.forEach(id -> seenAt.putIfAbsent(id, now));
       while (seenAt.containsKey(firstUnseen)) {

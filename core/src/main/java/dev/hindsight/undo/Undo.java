@@ -19,7 +19,6 @@ import dev.hindsight.undo.select.CommitRange;
 import dev.hindsight.undo.structure.Structure;
 import dev.hindsight.undo.workspace.Workspace;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -81,24 +80,22 @@ public final class Undo {
   public Plan preview(Request request, Consumer<String> reader) {
     return attempt(
         request,
-        (workspace, range, isContested) -> {
-          var plan = new ArrayList<Plan>();
-          workspace.tentatively(
-              () -> {
-                var structure = Structure.prepare(workspace, request, range, false, catchUp);
-                var draft =
-                    structure.checked(
-                        new Planner(workspace, request, range, structure, false, progress).plan());
-                var report = new Report(session, request, draft, structure);
-                plan.add(report.plan(true));
-                reader.accept(report.allCells());
-                if (!plan.get(0).isBlocked()) {
-                  Applier.rehearse(workspace, draft);
-                }
-                return false;
-              });
-          return plan.get(0);
-        });
+        (workspace, range, isContested) ->
+            workspace.rehearse(() -> preview(request, reader, workspace, range)));
+  }
+
+  private Plan preview(
+      Request request, Consumer<String> reader, Workspace workspace, CommitRange range) {
+    var structure = Structure.prepare(workspace, request, range, false, catchUp);
+    var draft =
+        new Planner(workspace, request, range, structure, structure::check, false, progress).plan();
+    var report = new Report(session, request, draft, structure);
+    var plan = report.plan(true);
+    reader.accept(report.allCells());
+    if (!plan.isBlocked()) {
+      Applier.rehearse(workspace, draft);
+    }
+    return plan;
   }
 
   /**
@@ -129,13 +126,9 @@ public final class Undo {
       Workspace workspace,
       CommitRange range,
       boolean isContested) {
-    var outcome = new ArrayList<Outcome>();
-    workspace.tentatively(
-        () -> {
-          outcome.add(write(request, hash, workspace, range, isContested));
-          return outcome.get(0).undoId() != null;
-        });
-    return outcome.get(0);
+    return workspace.tentatively(
+        () -> write(request, hash, workspace, range, isContested),
+        outcome -> outcome.undoId() != null);
   }
 
   private Outcome write(
@@ -145,13 +138,14 @@ public final class Undo {
       CommitRange range,
       boolean isContested) {
     var structure = Structure.prepare(workspace, request, range, true, catchUp);
-    var planner = new Planner(workspace, request, range, structure, true, progress);
-    var draft = structure.checked(planner.plan());
+    var planner =
+        new Planner(workspace, request, range, structure, structure::check, true, progress);
+    var draft = planner.plan();
     if (isContested && !draft.conflicts().blocks(request.onConflict())) {
       // Writers that keep getting in first have to wait for once.
       draft.plan().all().forEach(planned -> Writer.lock(planned, "true", null));
       catchUp.run();
-      draft = structure.checked(planner.plan());
+      draft = planner.plan();
     }
     var plan = unblocked(request, draft, structure, hash != null, false);
     if (hash != null && !hash.strip().equalsIgnoreCase(plan.hash())) {
@@ -176,7 +170,7 @@ public final class Undo {
       }
       // What triggers showed may shrink a previewed plan, but never widen it.
       if (hash == null && planner.takeIn(draft)) {
-        draft = structure.checked(planner.plan());
+        draft = planner.plan();
         applier = new Applier(workspace, draft, request.onConflict(), isContested, progress);
       }
       draft.recheck().run();

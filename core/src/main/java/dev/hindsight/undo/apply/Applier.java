@@ -14,7 +14,6 @@ import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.StalePlan;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Workspace;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -127,10 +126,9 @@ public final class Applier {
       if (findings.revise()) {
         return Optional.empty();
       }
-      var result = new ArrayList<Result>();
-      workspace.tentatively(() -> trial(plan, totals).map(result::add).isPresent());
-      if (!result.isEmpty()) {
-        return Optional.of(result.get(0));
+      var result = workspace.tentatively(() -> trial(plan, totals), Optional::isPresent);
+      if (result.isPresent()) {
+        return result;
       }
       plan.all().forEach(PlannedRows::reread);
       if (!victims.isEmpty()) {
@@ -188,7 +186,7 @@ public final class Applier {
     victims = List.of();
     if (mode == OnConflict.SKIP) {
       progress.accept("Finding the rows to skip");
-      workspace.tentatively(
+      workspace.tryOut(
           () -> {
             var steps = new Schedule(plan, findings.routes::goingBefore).steps();
             var reconciler = new TriggerReconciler(workspace, plan, findings);
@@ -198,7 +196,6 @@ public final class Applier {
                   reconciler.write(batches, rows);
                 };
             steps.forEach(step -> write(plan, step, traced, reconciler.observer::write));
-            return false;
           });
       plan.all().forEach(PlannedRows::reread);
     }
@@ -254,7 +251,7 @@ public final class Applier {
         .session
         .listPlain(
             "select %s from %s where id = (select min(id) from (%s) differences)"
-                .formatted(planned.label(), planned.table, new LiveJoins(planned).differences()),
+                .formatted(planned.label(), planned.table(), new LiveJoins(planned).differences()),
             row -> row.getString(1))
         .forEach(
             label -> {

@@ -86,7 +86,7 @@ record Children(ForeignKey reference, LiveTable source, Workspace.Table former) 
                 "values",
                 Sql.list(logged, each -> each.fromHistory("change") + " as " + each.quoted()))
             .with("changeTable", source.instance().changeTable())
-            .with("parents", parents.table)
+            .with("parents", parents.table())
             .fill();
     return parents.workspace.createAnalyzed(
         Template.of(
@@ -109,7 +109,7 @@ record Children(ForeignKey reference, LiveTable source, Workspace.Table former) 
                                     ? "p." + referred.get(referring.indexOf(column)).before()
                                     : "child.\"__$%s\"".formatted(column.bit()),
                                 column.quoted())))
-            .with("parents", parents.table)
+            .with("parents", parents.table())
             .with("keys", parents.held(terms, "true"))
             .with(
                 "children",

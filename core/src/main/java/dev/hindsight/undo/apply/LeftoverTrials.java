@@ -92,13 +92,14 @@ final class LeftoverTrials {
     var turns =
         planned.workspace.session.listPlain(
             "select distinct is_left_out, stays, turn from %s order by 1 desc, 2 desc, 3"
-                .formatted(reversals.table),
+                .formatted(reversals.table()),
             row -> new Turn(row.getBoolean(1), row.getBoolean(2), row.getLong(3)));
     for (var turn : turns) {
       var isOfKind = turn.rows();
       Bisection.search(
           planned.workspace.session.listPlain(
-              "select distinct id from %s where %s order by 1".formatted(reversals.table, isOfKind),
+              "select distinct id from %s where %s order by 1"
+                  .formatted(reversals.table(), isOfKind),
               row -> row.getLong(1)),
           rows -> !tryOut(plan, reversals, rows + " and " + isOfKind, turn.stays()),
           number -> {
@@ -139,7 +140,7 @@ final class LeftoverTrials {
                       where p.number between {first} and {last} and {hasFired}) reversals
                     where (variant = 'out' or {firesTrigger}) and {isWritable}
                     """)
-                .with("planned", planned.table)
+                .with("planned", planned.table())
                 .with("canReplace", !source.isKeyless() && source.hasTrigger(Action.INSERT))
                 .with("allCells", planned.mask.everything())
                 .with(
@@ -171,7 +172,7 @@ final class LeftoverTrials {
                 .with(
                     "isWritable", planned.touches(source.columns(column -> !column.isGenerated())))
                 .fill());
-    planned.workspace.session.script("create index on %s (id)".formatted(reversals.table));
+    planned.workspace.session.script("create index on %s (id)".formatted(reversals.table()));
     return reversals;
   }
 
@@ -220,7 +221,7 @@ final class LeftoverTrials {
             .formatted(
                 planned.workspace.createAnalyzed(
                     "select id from %s except select planned from %s"
-                        .formatted(planned.table, reversals.table)))
+                        .formatted(planned.table(), reversals.table())))
         : "true";
   }
 

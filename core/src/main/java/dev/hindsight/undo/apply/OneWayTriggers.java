@@ -91,7 +91,7 @@ record OneWayTriggers(
                          where "__$start_lsn" = saved.start_lsn and "__$operation" = 1))
                 """)
             .with("instance", source.instance().id())
-            .with("planned", plan.of(source).table)
+            .with("planned", plan.of(source).table())
             .with("isRestored", Action.INSERT.rows)
             .with("transactions", transactions)
             .with("isTakenBack", Journal.concerns(source, "saved.start_lsn"))

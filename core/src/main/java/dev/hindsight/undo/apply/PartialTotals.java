@@ -74,6 +74,6 @@ final class PartialTotals {
   /** The changes that stay, and the planned rows that may take them back to a former parent. */
   private String staying(PlannedRows writer) {
     return "select %1$s from %2$s where is_left_out union all select %1$s from %3$s where id in (select id from %2$s where is_left_out)"
-        .formatted(writer.imageColumns(), draft.leftovers().table(writer), writer.table);
+        .formatted(writer.imageColumns(), draft.leftovers().table(writer), writer.table());
   }
 }

@@ -66,7 +66,7 @@ final class RestoredTotals {
           workspace.createAnalyzed(
               "select * from %s where %s and (%s or %s)"
                   .formatted(
-                      planned.table,
+                      planned.table(),
                       Action.INSERT.rows,
                       draft.conflicts().includes(),
                       Children.haveChanged(draft.plan(), planned)));
@@ -75,7 +75,7 @@ final class RestoredTotals {
       }
       var parents = workspace.asCaptured(() -> asDeleted(planned, doubtful));
       var children =
-          parents.table.rows() == 0
+          parents.table().rows() == 0
               ? List.<Children>of()
               : workspace.asCaptured(() -> Children.of(draft, planned, parents));
       if (!children.isEmpty()) {
@@ -124,7 +124,7 @@ final class RestoredTotals {
               each ->
                   findings.blame(
                       planned,
-                      "select id from " + parents.table,
+                      "select id from " + parents.table(),
                       TriggerFindings.mayCountIn(each.source()),
                       true));
     }
@@ -152,7 +152,7 @@ final class RestoredTotals {
                 "update {source} live set {values} from {parents} p join ({places}) found using (id) where {isFound}")
             .with("source", planned.source.from())
             .with("values", Sql.list(moved, column -> column.quoted() + " = p." + column.after()))
-            .with("parents", parents.table)
+            .with("parents", parents.table())
             .with("places", places())
             .with("isFound", Children.IS_FOUND)
             .fill());
@@ -167,7 +167,7 @@ final class RestoredTotals {
                 left join {byTriggers} counted using (id) left join {again} again using (id)
                 where ({differing} & ({returned} | case when {isOverwritten} then {kept} else {noCells} end)) <> {noCells}
                 """)
-            .with("parents", parents.table)
+            .with("parents", parents.table())
             .with("asPlanned", asPlanned)
             .with("byTriggers", byTriggers)
             .with("again", snapshot())

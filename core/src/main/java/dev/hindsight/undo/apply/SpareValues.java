@@ -104,13 +104,13 @@ final class SpareValues {
       return false;
     }
     planned.splits.add(
-        planned.workspace.create("select id from %s where %s".formatted(planned.table, holders)));
+        planned.workspace.create("select id from %s where %s".formatted(planned.table(), holders)));
     SplitUpdates.rows(planned, holders, "they trade their values in " + handOver.unique().name());
     planned.workspace.session.update(
         Template.of(
                 "insert into {pending} select id from {planned} where not has and {wholeId} in (select id from {planned} where {holders}) except table {pending}")
             .with("pending", pending)
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .with("wholeId", SplitUpdates.wholeId("id"))
             .with("holders", holders)
             .fill());
@@ -180,7 +180,7 @@ final class SpareValues {
                 .with("live", column.live())
                 .with("source", planned.source.from())
                 .with("before", column.before())
-                .with("planned", planned.table)
+                .with("planned", planned.table())
                 .fill();
     var type = column.bareType();
     if (type.matches(
@@ -211,7 +211,7 @@ final class SpareValues {
                 from (select id as numbered, row_number() over (order by id)::integer as n from {draft}) numbers
                 where id = numbered
                 """)
-            .with("draft", draft.table)
+            .with("draft", draft.table())
             .with("cell", planned.mask.of(List.of(column)))
             .with("before", column.before())
             .with("spare", spare)
@@ -245,10 +245,10 @@ final class SpareValues {
         draft.edit(
             "insert into %s %s"
                 .formatted(
-                    draft.table,
+                    draft.table(),
                     child.unchanged(
                         "id in (select id from (%s) held where %s except select id from %s)"
-                            .formatted(held, terms.in("held", vacated), draft.table))));
+                            .formatted(held, terms.in("held", vacated), draft.table()))));
         IntFunction<String> value = i -> "parent." + keys.get(i).before();
         moved +=
             draft.edit(
@@ -260,7 +260,7 @@ final class SpareValues {
                         join {parked} parent on parent.id = vacated.id
                         where child.id = held.id and not ({isSameParent})
                         """)
-                    .with("draft", draft.table)
+                    .with("draft", draft.table())
                     .with("cells", child.mask.of(columns))
                     .with(
                         "assignments",
@@ -270,7 +270,7 @@ final class SpareValues {
                     .with("children", draft.held(childTerms, "true"))
                     .with("vacated", vacated)
                     .with("refersTo", terms.equal("held", "vacated"))
-                    .with("parked", parked.table)
+                    .with("parked", parked.table())
                     .with(
                         "isSameParent",
                         IntStream.range(0, keys.size())
@@ -295,11 +295,11 @@ final class SpareValues {
       planned.edit(
           "update %s plan set changed = plan.changed | parked.changed, touched = coalesce(plan.touched, plan.changed), %s from %s parked where plan.id = parked.id"
               .formatted(
-                  planned.table,
+                  planned.table(),
                   Sql.list(
                       columns,
                       column -> "%s = parked.%s".formatted(column.after(), column.before())),
-                  draft.table));
+                  draft.table()));
     }
   }
 }

@@ -159,7 +159,7 @@ final class Stamps {
                           "{column} = (select case when has and {isChanged} then {after} else {live} end from {planned} where id = {id})")
                       .with("column", each.quoted())
                       .with("after", each.after())
-                      .with("planned", planned.table)
+                      .with("planned", planned.table())
                       .with("id", id)
                       .with("isChanged", each.isIn("changed"))
                       .with("live", each.live())
@@ -212,7 +212,7 @@ final class Stamps {
                       "select distinct pg_catalog.unnest(array[{values}]) from {source} live, {planned} p where {isRow} and p.id = {id}")
                   .with("values", Sql.list(values, Cell::literal))
                   .with("source", planned.source.from())
-                  .with("planned", planned.table)
+                  .with("planned", planned.table())
                   .with("isRow", isRow())
                   .with("id", id)
                   .fill(),
@@ -226,7 +226,7 @@ final class Stamps {
     private boolean hasChanged(String present) {
       return planned.workspace.exists(
           Template.of("select from {planned} where id = {id} and has and {after} <> {present}")
-              .with("planned", planned.table)
+              .with("planned", planned.table())
               .with("id", id)
               .with("after", literal(column.after()))
               .with("present", session().literal(present))
@@ -260,7 +260,7 @@ final class Stamps {
                           columns,
                           each -> each.equals(column) ? "p." + each.before() : each.live()))
                   .with("source", planned.source.from())
-                  .with("planned", planned.table)
+                  .with("planned", planned.table())
                   .with("isRow", isRow())
                   .with("id", id)
                   .fill());
@@ -268,7 +268,7 @@ final class Stamps {
           Template.of(
                   "select from {imitation} live, {planned} p where p.id = {id} and not {hasOldValue}")
               .with("imitation", imitation)
-              .with("planned", planned.table)
+              .with("planned", planned.table())
               .with("id", id)
               .with("hasOldValue", column.same(column.live(), "p." + column.before()))
               .fill());

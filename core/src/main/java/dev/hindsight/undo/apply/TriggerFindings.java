@@ -110,7 +110,7 @@ final class TriggerFindings {
         && planned.workspace.exists(
             "select from %s where %s and %s and %s"
                 .formatted(
-                    planned.table,
+                    planned.table(),
                     Action.UPDATE.rows,
                     planned.touches(columns),
                     draft.conflicts().includes()));
@@ -170,7 +170,7 @@ final class TriggerFindings {
       var doubtful =
           references.isEmpty()
               ? "select id from %s where exists (%s)"
-                  .formatted(planned.table, draft.causes().standing(writer, List.of()))
+                  .formatted(planned.table(), draft.causes().standing(writer, List.of()))
               : Sql.union(
                   references,
                   reference ->
@@ -315,7 +315,7 @@ final class TriggerFindings {
 
   private boolean hasOvertaken(PlannedRows planned) {
     return planned.workspace.exists(
-        "select from %s where had and %s".formatted(planned.table, isOvertaken(planned)));
+        "select from %s where had and %s".formatted(planned.table(), isOvertaken(planned)));
   }
 
   private boolean leaveToTriggers(PlannedRows planned) {
@@ -329,7 +329,7 @@ final class TriggerFindings {
           planned.edit(
               Template.of(
                       "update {planned} set changed = changed & ~{kept} where {isUpdate} and {touchesKept} and {isLeft}")
-                  .with("planned", planned.table)
+                  .with("planned", planned.table())
                   .with("kept", planned.mask.of(columns))
                   .with("isUpdate", Action.UPDATE.rows)
                   .with("touchesKept", planned.touches(columns))

@@ -75,7 +75,7 @@ final class TriggerReconciler {
         planned.places =
             workspace.createAnalyzed(
                 "select id, leaf, place from %s left join %s using (id)"
-                    .formatted(planned.table, held));
+                    .formatted(planned.table(), held));
       }
     }
   }
@@ -193,7 +193,7 @@ final class TriggerReconciler {
                 """)
             .with("written", observer.written)
             .with("differences", new LiveJoins(planned).differences())
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .fill());
   }
 
@@ -256,14 +256,14 @@ final class TriggerReconciler {
                         planned.source.columns(),
                         column -> "%s, %1$s as %s".formatted(column.before(), column.after())))
                 .with("differences", differences)
-                .with("planned", planned.table)
+                .with("planned", planned.table())
                 .with("rows", rows + " and " + planned.mask.overlaps("cells", settable))
                 .fill());
     again.places = planned.places;
-    if (again.table.rows() > 0) {
+    if (again.table().rows() > 0) {
       observer.write(List.of(new WriteBatch(again, Action.UPDATE)), "true");
     }
-    return again.table.rows() > 0;
+    return again.table().rows() > 0;
   }
 
   private void judge(PlannedRows planned, Workspace.Table differences) {

@@ -58,11 +58,11 @@ record Victims(Workspace workspace, List<SideEffects.Victim> all) {
       if (batch.size() == 0 || present == 0) {
         continue;
       }
-      workspace.session.script("create index on %s (id)".formatted(planned.table));
+      workspace.session.script("create index on %s (id)".formatted(planned.table()));
       var culprits = new ArrayList<Long>();
       Bisection.search(
           workspace.session.listPlain(
-              "select id from %s where %s order by 1".formatted(planned.table, some),
+              "select id from %s where %s order by 1".formatted(planned.table(), some),
               row -> row.getLong(1)),
           range -> harmsAny(observer, batch, rows + " and " + range, present),
           culprits::add);

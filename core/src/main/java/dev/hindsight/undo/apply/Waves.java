@@ -37,7 +37,7 @@ final class Waves {
                 batches,
                 batch ->
                     "select id from %s where %s and %s"
-                        .formatted(batch.planned().table, batch.action().rows, all.unwritten())));
+                        .formatted(batch.planned().table(), batch.action().rows, all.unwritten())));
     isPending = "id in (select id from %s)".formatted(pending);
     spares = new SpareValues(all, plan, mover, pending);
   }

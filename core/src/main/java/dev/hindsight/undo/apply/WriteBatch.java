@@ -22,7 +22,7 @@ record WriteBatch(PlannedRows planned, Action action) {
                         planned.source.columns(),
                         column ->
                             "%s as %s, %2$s as %1$s".formatted(column.before(), column.after())),
-                    planned.table,
+                    planned.table(),
                     action.rows,
                     rows));
     reversed.places = planned.places;

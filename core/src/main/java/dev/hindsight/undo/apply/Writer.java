@@ -60,7 +60,7 @@ public final class Writer {
         planned.workspace.exists(
             "select from %s for %s of live".formatted(finder.join(some), mode));
       } else if (session.update("insert into %s %s".formatted(held, locked))
-          != session.number("select count(*) from %s where %s".formatted(planned.table, some))) {
+          != session.number("select count(*) from %s where %s".formatted(planned.table(), some))) {
         throw new StalePlan(planned.source.name());
       }
     }
@@ -145,7 +145,7 @@ public final class Writer {
             join (select id, row_number() over (order by id) as number from {planned} where {isInsert} and {rows}) plan using (number)
             """)
         .with("inserted", inserted)
-        .with("planned", batch.planned().table)
+        .with("planned", batch.planned().table())
         .with("isInsert", batch.action().rows)
         .with("rows", rows)
         .fill();
@@ -185,7 +185,7 @@ public final class Writer {
               .with("source", source.name())
               .with("columns", Sql.list(columns, LiveColumn::quoted))
               .with("values", Sql.list(columns, LiveColumn::before))
-              .with("planned", planned.table)
+              .with("planned", planned.table())
               .with("rows", rows)
               .with("isItsTurn", turn)
               .with("order", written == null ? "" : " order by id")

@@ -83,7 +83,7 @@ final class Cancellations {
                 where changes.id = involved.id and pick is null and (has or not {staysDeleted})
                 """)
             .with("entry", entry.query())
-            .with("changes", changes.table)
+            .with("changes", changes.table())
             .with("chains", chains)
             .with("entryLsn", entry.lsn().literal())
             .with("noCells", mask.none())

@@ -50,14 +50,14 @@ public final class Causes {
                   .formatted(
                       workspace.create(
                           "select lsn, seqval from %s where pick is not null"
-                              .formatted(changes.table)),
+                              .formatted(changes.table())),
                       LSN));
       if (!scope.changeFilter().columns().isEmpty()) {
         rests.put(
             table.table().name(),
             workspace.create(
                 "select lsn, seqval, changed from %s where pick is null and %s"
-                    .formatted(changes.table, PartialUpdates.isRest())));
+                    .formatted(changes.table(), PartialUpdates.isRest())));
       }
     }
   }

@@ -41,10 +41,10 @@ public final class Conflicts {
                 "select id, {label}, {reason}::text, null::bytea from {planned} where {rows} and not exists (select from {conflicts} known where known.id = {wholeId} and (is_firm or {isSoft}))")
             .with("label", planned.label())
             .with("reason", session.literal(reason))
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .with("rows", rows)
             .with("conflicts", table)
-            .with("wholeId", SplitUpdates.wholeId(planned.table + ".id"))
+            .with("wholeId", SplitUpdates.wholeId(planned.table() + ".id"))
             .with("isSoft", !isFirm)
             .fill(),
         isFirm);

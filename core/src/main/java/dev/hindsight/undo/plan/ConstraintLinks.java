@@ -166,7 +166,7 @@ final class ConstraintLinks {
     var columns = changes.source.named(terms.columns());
     var images = changes.images(columns, side, rows + " and " + changes.touches(columns));
     return "select lsn, %s from (%s) terms join %s using (id)"
-        .formatted(terms.names(), terms.query("\"__$id\" as id, ", images), changes.table);
+        .formatted(terms.names(), terms.query("\"__$id\" as id, ", images), changes.table());
   }
 
   private void insert(String query) {

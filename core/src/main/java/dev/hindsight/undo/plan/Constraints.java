@@ -249,7 +249,7 @@ public final class Constraints {
                     ? "own.cause"
                     : (blamesOldValue ? "greatest" : "coalesce") + "(cause.lsn, own.cause)")
             .with("label", planned.label())
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .with(
                 "ownCauses",
                 Causes.within(

@@ -34,7 +34,7 @@ final class DeletedSinceDrop {
                                and not ({isPartitioned} and exists (
                                  select from {history} where "__$start_lsn" = last.lsn and "__$seqval" > last.seqval and "__$operation" = 2)))
                 """)
-                .with("changes", changes.table)
+                .with("changes", changes.table())
                 .with("chains", chains)
                 .with("noCells", changes.mask.none())
                 .with("isPartitioned", isPartitioned)

@@ -96,7 +96,7 @@ final class Fold {
                        case when had and has then touched & ({differing} | coalesce(unknown, {noCells})) & ~{ignored} & ~{existence} else {allCells} end, {images}
                 from {folded}
                 """)
-            .with("changes", changes.table)
+            .with("changes", changes.table())
             .with("images", changes.imageColumns())
             .with(
                 "differing",
@@ -121,7 +121,7 @@ final class Fold {
     trackIgnored(chains);
     return workspace.session.listPlain(
         "with marked as materialized (%s) select distinct other.lsn from (%s) plan join marked other on %s"
-            .formatted(marked(chains), folded("marked", changes.table), isCause()),
+            .formatted(marked(chains), folded("marked", changes.table()), isCause()),
         row -> Lsn.of(row.getBytes(1)));
   }
 
@@ -141,7 +141,7 @@ final class Fold {
                   where pick is not null and had and has and id in (
                     select id from {chains} where chain in (select chain from {changes} join {chains} using (id) where pick is not null and not has))
                   """)
-              .with("changes", changes.table)
+              .with("changes", changes.table())
               .with("chains", chains)
               .with(
                   "ignoredCells",
@@ -179,7 +179,7 @@ final class Fold {
                    backward as (partition by chain order by lsn desc, seqval desc rows between unbounded preceding and 1 preceding)
             """)
         .with("noCells", mask.none())
-        .with("changes", changes.table)
+        .with("changes", changes.table())
         .with("chains", chains)
         .with("compared", mask.of(changes.compared()))
         .with("existence", mask.existence())

@@ -47,7 +47,7 @@ public final class Leftovers {
     add(
         images,
         "select id, lsn, had, has, changed, %s from %s where %s"
-            .formatted(images.imageColumns(), images.table, rows),
+            .formatted(images.imageColumns(), images.table(), rows),
         true);
   }
 

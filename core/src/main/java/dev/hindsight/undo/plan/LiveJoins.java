@@ -20,11 +20,11 @@ public record LiveJoins(PlannedRows planned) {
    */
   public String rows(String rows, String together) {
     if (!planned.source.isKeyless()) {
-      return "(select * from %s where %s) p".formatted(planned.table, rows);
+      return "(select * from %s where %s) p".formatted(planned.table(), rows);
     }
     if (planned.places != null) {
       return "(select * from %s join %s using (id) where %s) p"
-          .formatted(planned.table, planned.places, rows);
+          .formatted(planned.table(), planned.places, rows);
     }
     return Template.of(
             """
@@ -36,7 +36,7 @@ public record LiveJoins(PlannedRows planned) {
              where {rows}) p
             """)
         .with("image", image(LiveColumn::after))
-        .with("planned", planned.table)
+        .with("planned", planned.table())
         .with("together", together)
         .with("alike", alike(LiveColumn::after, "has and " + together))
         .with("rows", rows)
@@ -48,7 +48,7 @@ public record LiveJoins(PlannedRows planned) {
     planned.places =
         planned.workspace.createAnalyzed(
             "select id, leaf, place from %s left join (select id, leaf, place from %s) found using (id)"
-                .formatted(planned.table, rows("has", "true")));
+                .formatted(planned.table(), rows("has", "true")));
   }
 
   public String matches() {
@@ -103,7 +103,7 @@ public record LiveJoins(PlannedRows planned) {
             """)
         .with("alike", alike(LiveColumn::after, "has"))
         .with("image", image(LiveColumn::after))
-        .with("planned", planned.table)
+        .with("planned", planned.table())
         .fill();
   }
 
@@ -121,7 +121,7 @@ public record LiveJoins(PlannedRows planned) {
               where had and not exists (select from ({alike}) alike where image = {image})
               """)
           .with("existence", mask.existence())
-          .with("planned", planned.table)
+          .with("planned", planned.table())
           .with("alike", alike(planned::target, "had"))
           .with("image", image(planned::target))
           .fill();
@@ -179,7 +179,7 @@ public record LiveJoins(PlannedRows planned) {
             planned.places != null
                 ? "true"
                 : "not exists (select from %s heir where heir.had and %s)"
-                    .formatted(planned.table, hasKey(column -> "heir." + column.before())));
+                    .formatted(planned.table(), hasKey(column -> "heir." + column.before())));
   }
 
   /**
@@ -200,7 +200,7 @@ public record LiveJoins(PlannedRows planned) {
                 where cells <> {noCells}
                 """)
             .with("existence", mask.existence())
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .with("rows", rows)
             .with(
                 "movedCells",
@@ -226,7 +226,7 @@ public record LiveJoins(PlannedRows planned) {
               .with("planned", rows("not has and " + rows, rows))
               .with("source", source.from())
               .with("hasOldKey", hasKey(column -> "p." + column.before()))
-              .with("all", planned.table)
+              .with("all", planned.table())
               .with("hasHoldersKey", hasKey(column -> "holder." + column.after()))
               .fill();
     }
@@ -251,7 +251,7 @@ public record LiveJoins(PlannedRows planned) {
                             "{live} operator(pg_catalog.=) any (select {value} from {planned} where {rows})")
                         .with("live", column.live())
                         .with("value", value.apply(column))
-                        .with("planned", planned.table)
+                        .with("planned", planned.table())
                         .with("rows", rows)
                         .fill());
     return Template.of(
@@ -263,7 +263,7 @@ public record LiveJoins(PlannedRows planned) {
         .with("source", planned.source.from())
         .with("narrowed", narrowed.orElse("true"))
         .with("image", image(value))
-        .with("planned", planned.table)
+        .with("planned", planned.table())
         .with("rows", rows)
         .fill();
   }

@@ -34,7 +34,7 @@ public final class LiveValues {
       planned.edit(
           "update %s plan set %s from %s where plan.id = p.id"
               .formatted(
-                  planned.table,
+                  planned.table(),
                   Sql.list(
                       columns,
                       column ->
@@ -69,7 +69,7 @@ public final class LiveValues {
                     from (select "__$id", ({expression})::{type} as value from {images}) generated
                     where id = "__$id"
                     """)
-                .with("planned", planned.table)
+                .with("planned", planned.table())
                 .with("before", column.before())
                 .with("bit", column.bit())
                 .with("isSame", column.same("value", column.after()))

@@ -49,7 +49,7 @@ final class MissingValues {
                 .session
                 .text(
                     "select bit_or(unknown & changed)::text from %s where had"
-                        .formatted(planned.table))
+                        .formatted(planned.table()))
                 .orElse(null));
     var missing =
         unknown.stream()
@@ -117,7 +117,7 @@ final class MissingValues {
                         )::{type} as value from {images}) supplied
                   where id = "__$id"
                   """)
-              .with("planned", planned.table)
+              .with("planned", planned.table())
               .with("before", column.before())
               .with("value", isDefault ? column.defaultValue() : sql)
               .with("type", column.bareType())

@@ -46,7 +46,7 @@ record PartitionBreaks(Commits commits, Conflicts conflicts) {
         throw refusal(table, each);
       }
       var query = conflicting(table, each);
-      if (!table.changes().workspace.tentatively(UNUSABLE, () -> add(query))) {
+      if (table.changes().workspace.attempt(UNUSABLE, () -> conflicts.add(query, true)).isEmpty()) {
         throw refusal(table, each);
       }
       if (each.isSelected()) {
@@ -56,11 +56,6 @@ record PartitionBreaks(Commits commits, Conflicts conflicts) {
       }
     }
     return warnings;
-  }
-
-  private boolean add(String query) {
-    conflicts.add(query, true);
-    return true;
   }
 
   private List<Break> read(Picks.Loaded table) {
@@ -90,7 +85,7 @@ record PartitionBreaks(Commits commits, Conflicts conflicts) {
   /** Whoever names transactions that changed no row of the table wants the break itself undone. */
   private boolean isAllThatWasAsked(Picks.Loaded table) {
     return commits.range().pinned() instanceof Selection.Transactions
-        && table.changes().table.rows() == 0;
+        && table.changes().totals().all() == 0;
   }
 
   /** The rows that have a picked change up to the break, and were within its bounds by then. */

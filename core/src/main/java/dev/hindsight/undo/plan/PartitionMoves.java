@@ -84,7 +84,7 @@ record PartitionMoves(Workspace.Table halves, Workspace.Table pairs) {
           from %s
           where keeps_key = %s and not is_other_picked and (is_picked or is_wanted or is_delete and disturbs and (is_added or chain in (select id from %s)))
           """
-              .formatted(halves, isFirm, rows.table),
+              .formatted(halves, isFirm, rows.table()),
           isFirm);
     }
   }

@@ -77,7 +77,7 @@ public final class PlannedRows extends RowImages {
             Sql.list(
                 source.columns(),
                 column -> "%s as %s, %1$s".formatted(column.after(), column.before())))
-        .with("planned", table)
+        .with("planned", table())
         .with("rows", rows)
         .fill();
   }

@@ -29,6 +29,7 @@ public final class Planner {
   private final Request request;
   private final CommitRange range;
   private final Overlay overlay;
+  private final Consumer<Draft> check;
   private final boolean isForReal;
   private final Consumer<String> progress;
   private final Set<Lsn> dependents = new HashSet<>();
@@ -36,29 +37,37 @@ public final class Planner {
   /** Whether the last plan got as far as checking its constraints. */
   private boolean isChecked;
 
+  /** The check may add conflicts to each finished plan. */
   public Planner(
       Workspace workspace,
       Request request,
       CommitRange range,
       Overlay overlay,
+      Consumer<Draft> check,
       boolean isForReal,
       Consumer<String> progress) {
     this.workspace = workspace;
     this.request = request;
     this.range = range;
     this.overlay = overlay;
+    this.check = check;
     this.isForReal = isForReal;
     this.progress = progress;
   }
 
   public Draft plan() {
-    var last = new ArrayList<Draft>();
     var lookahead = new Lookahead(workspace, dependents);
-    while (!workspace.tentatively(() -> last.add(planOnce()) && !widen(last.get(0), lookahead))) {
-      last.clear();
+    while (true) {
+      var settled =
+          workspace.tentatively(
+              () -> Optional.of(planOnce()).filter(draft -> !widen(draft, lookahead)),
+              Optional::isPresent);
+      if (settled.isPresent()) {
+        check.accept(settled.get());
+        return settled.get();
+      }
       progress.accept("Taking in %,d later transactions".formatted(dependents.size()));
     }
-    return last.get(0);
   }
 
   /** Whether the next plan will cascade to more transactions, as these conflicts call for. */
@@ -184,7 +193,7 @@ public final class Planner {
               table.isWhole()
                   ? counts.transactions(table.table().instance())
                   : "select distinct lsn from %s where pick is not null"
-                      .formatted(table.changes().table));
+                      .formatted(table.changes().table()));
     }
     return workspace.createAnalyzed(queries.toString());
   }
@@ -206,7 +215,7 @@ public final class Planner {
         child.edit(
             Template.of(
                     "update {planned} set changed = changed | {cells} where id in (select id from ({children}) held where {parentIsVacated})")
-                .with("planned", child.table)
+                .with("planned", child.table())
                 .with("cells", child.mask.of(columns))
                 .with("children", child.held(terms, returned))
                 .with("parentIsVacated", reference.parent().terms().in("held", vacated))

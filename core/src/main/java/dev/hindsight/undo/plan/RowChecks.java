@@ -63,9 +63,9 @@ record RowChecks(Workspace workspace, Conflicts conflicts) {
     if (checks.isEmpty()) {
       return false;
     }
-    var found = new ArrayList<Boolean>();
-    if (workspace.tentatively(FAILURE, () -> found.add(addBroken(planned, checks, rows)))) {
-      return found.get(0);
+    var found = workspace.attempt(FAILURE, () -> addBroken(planned, checks, rows));
+    if (found.isPresent()) {
+      return found.get();
     }
     checks.forEach(check -> addFailing(planned, check, rows));
     // The offset keeps the expressions away from those rows.
@@ -78,7 +78,7 @@ record RowChecks(Workspace workspace, Conflicts conflicts) {
     var failing = new ArrayList<Long>();
     Bisection.search(
         workspace.session.listPlain(
-            "select id from %s where %s order by 1".formatted(planned.table, rows),
+            "select id from %s where %s order by 1".formatted(planned.table(), rows),
             row -> row.getLong(1)),
         some ->
             workspace
@@ -124,7 +124,7 @@ record RowChecks(Workspace workspace, Conflicts conflicts) {
             .with("cells", ofBroken.apply(check -> Causes.feeding(planned, check.columns())))
             .with("images", planned.images(planned.source.columns(), planned::target, rows))
             .with("label", planned.label())
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .with("causes", Causes.within(planned, "broken", "checked"))
             .fill(),
         true);

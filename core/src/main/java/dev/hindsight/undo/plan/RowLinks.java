@@ -60,7 +60,7 @@ final class RowLinks {
       return List.of();
     }
     if (count > FEW) {
-      workspace.session.script("analyze %s (id, pick), %s".formatted(copy.table, copiedChains));
+      workspace.session.script("analyze %s (id, pick), %s".formatted(copy.table(), copiedChains));
     }
     if (hasUndos) {
       Cancellations.apply(copy, copiedChains);
@@ -71,9 +71,9 @@ final class RowLinks {
 
   private String fill(String sql, String isNew) {
     return Template.of(sql)
-        .with("all", history.changes().table)
+        .with("all", history.changes().table())
         .with("chains", chains)
-        .with("copy", copy.table)
+        .with("copy", copy.table())
         .with("copiedChains", copiedChains)
         .with("isNew", isNew)
         .fill();

@@ -31,7 +31,7 @@ public final class SplitUpdates {
     var columns = planned.source.columns();
     for (var column : planned.source.columns(each -> !each.isGenerated() && !each.isLogged())) {
       var lost = "%s and not coalesce(%s, false)".formatted(updates, column.isIn("unknown"));
-      if (planned.workspace.exists("select from %s where %s".formatted(planned.table, lost))) {
+      if (planned.workspace.exists("select from %s where %s".formatted(planned.table(), lost))) {
         throw Sql.refusal(
             "rows of %s would have to be deleted and inserted, because %s, and that would lose column %s"
                 .formatted(planned.source.name(), cause, column.quoted()),
@@ -48,7 +48,7 @@ public final class SplitUpdates {
                 insert into {planned} (id, pick, lsn, seqval, had, has, changed, touched, unknown, mark, {columns})
                 select id + {secondHalf}, pick, lsn, seqval, true, false, changed, touched, unknown, mark, {values} from deleted
                 """)
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .with("allCells", planned.mask.everything())
             .with("updates", updates)
             .with("columns", Sql.list(columns, LiveColumn::before))

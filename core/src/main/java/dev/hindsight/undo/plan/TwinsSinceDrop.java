@@ -101,7 +101,7 @@ final class TwinsSinceDrop {
     if (dropped.isEmpty()
         || !changes.workspace.exists(
             "select from %s where pick is null and had and (%s or touched is not null)"
-                .formatted(changes.table, source.isKeyless()))) {
+                .formatted(changes.table(), source.isKeyless()))) {
       return;
     }
     var known = source.columns(column -> column.isLogged() && !column.isGenerated());
@@ -121,7 +121,7 @@ final class TwinsSinceDrop {
             .with(
                 "lostValues",
                 "row(%s)::text collate \"C\"".formatted(Sql.list(dropped, LiveColumn::before)))
-            .with("changes", changes.table)
+            .with("changes", changes.table())
             .with("chains", chains)
             .with("liveImage", image.apply(LiveColumn::live))
             .with("source", source.from())

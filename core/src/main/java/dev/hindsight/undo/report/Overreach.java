@@ -57,7 +57,7 @@ record Overreach(Request request, Draft draft) {
                         .formatted(table.chains().join(table.changes())))
             .orElse(
                 "select lsn, seqval, changed as cells from %s where false"
-                    .formatted(planned.table));
+                    .formatted(planned.table()));
     var own = workspace.createAnalyzed(changes);
     workspace.session.script("create index on %s (lsn, seqval)".formatted(own));
     return workspace.session.listPlain(
@@ -72,7 +72,7 @@ record Overreach(Request request, Draft draft) {
                 from beyond having count(*) > 0
                 """)
             .with("label", planned.label())
-            .with("planned", planned.table)
+            .with("planned", planned.table())
             .with("own", own)
             .with("isCovered", isCovered(planned))
             .with("shown", ROWS_SHOWN)

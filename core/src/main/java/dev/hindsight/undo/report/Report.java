@@ -106,7 +106,7 @@ public final class Report {
                           """)
                       .with("compared", planned.mask.of(planned.compared()))
                       .with("fingerprint", RowImages.FINGERPRINT)
-                      .with("planned", planned.table)
+                      .with("planned", planned.table())
                       .fill(),
                   planned.source.name())
               .orElseThrow());
@@ -142,7 +142,7 @@ public final class Report {
         ? 0
         : session.number(
             "select count(*) from %s where chain in (select id from %s)"
-                .formatted(crossings.unmatched(), planned.table));
+                .formatted(crossings.unmatched(), planned.table()));
   }
 
   /** A query for every value that the plan writes or removes. */
@@ -169,7 +169,7 @@ public final class Report {
             where get_bit(changed, place) = 1 and is_shown
             """)
         .with("label", planned.label())
-        .with("planned", planned.table)
+        .with("planned", planned.table())
         .with("limit", limit)
         .with(
             "cells",

@@ -65,9 +65,9 @@ final class ChangePicks {
     return workspace.createAnalyzed(
         "select lsn, seqval from %s changes where %s and not exists (select from %s where id = changes.id)"
             .formatted(
-                changes.table,
+                changes.table(),
                 candidates,
-                new ChangeCondition(when).failing(changes, changes.table, candidates)));
+                new ChangeCondition(when).failing(changes, changes.table(), candidates)));
   }
 
   private Picks.Loaded narrow(Picks.Loaded table, @Nullable String when) {
@@ -80,7 +80,7 @@ final class ChangePicks {
     if (table.table().isPartitioned() && filter.admits(ChangeFilter.Kind.UPDATE)) {
       changes.movedUpdates = movedUpdates(changes, fits, when);
     }
-    unpick(changes, changes.table, fits, when);
+    unpick(changes, changes.table(), fits, when);
     var chains =
         columns.isEmpty()
             ? table.chains()
@@ -179,7 +179,7 @@ final class ChangePicks {
                         columns,
                         column -> "gone.%s, come.%s".formatted(column.before(), column.after())))
                 .with("moves", moves)
-                .with("changes", changes.table)
+                .with("changes", changes.table())
                 .fill());
     unpick(changes, updates, fits, when);
     return workspace.createAnalyzed("select id from %s where pick is not null".formatted(updates));

@@ -194,10 +194,10 @@ final class Families {
     var own = changesOf(table, "select life from " + members);
     changes.edit(
         "update %s changes set pick = 0 where pick is null and %s and %s"
-            .formatted(changes.table, commits.selects("lsn"), isAmong(own)));
+            .formatted(changes.table(), commits.selects("lsn"), isAmong(own)));
     changes.edit(
         "update %s changes set pick = null where pick is not null and not %s and not %s"
-            .formatted(changes.table, commits.depends("lsn"), isAmong(own)));
+            .formatted(changes.table(), commits.depends("lsn"), isAmong(own)));
     changes.analyze();
   }
 

@@ -21,7 +21,7 @@ public record HistorySince(CapturedTable table, LoadedChanges changes, RowChains
 
   /** An empty table that can hold some of the changes. */
   public LoadedChanges emptyCopy() {
-    var copy = changes.workspace.create("table %s limit 0".formatted(changes.table));
+    var copy = changes.workspace.create("table %s limit 0".formatted(changes.table()));
     return new LoadedChanges(changes.workspace, changes.source, changes.ignored, copy);
   }
 

@@ -32,7 +32,7 @@ public final class Journal {
     var all = of(changes.source);
     return changes.workspace.session.listPlain(
         "select start_lsn from (%s) entries where start_lsn in (select lsn from %s where %s) order by 1"
-            .formatted(all, changes.table, rows),
+            .formatted(all, changes.table(), rows),
         row -> {
           var lsn = Lsn.of(row.getBytes(1));
           return new Entry(lsn, all + " and start_lsn = " + lsn.literal());

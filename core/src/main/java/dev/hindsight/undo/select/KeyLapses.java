@@ -37,7 +37,8 @@ final class KeyLapses {
                         Place.of(row.getBytes("after_place")).isAtOrAfter("lsn", "seqval")),
             source.instance().id(),
             since.bytes());
-    var inLapse = "select from %s where (%s)".formatted(changes.table, String.join(" or ", lapses));
+    var inLapse =
+        "select from %s where (%s)".formatted(changes.table(), String.join(" or ", lapses));
     if (lapses.isEmpty() || !changes.workspace.exists(inLapse)) {
       return List.of();
     }
@@ -54,7 +55,7 @@ final class KeyLapses {
       throw refusal(
           changes, "history lacks their values in " + Sql.list(broken, LiveColumn::quoted));
     }
-    changes.edit("update %s set touched = changed".formatted(changes.table));
+    changes.edit("update %s set touched = changed".formatted(changes.table()));
     return source.columns(column -> column.isLogged() && !column.isGenerated());
   }
 

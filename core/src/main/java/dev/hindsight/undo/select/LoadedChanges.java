@@ -27,7 +27,7 @@ public final class LoadedChanges extends RowImages {
 
   /** Spares counting its rows, which all have this action. */
   void allAre(Action action) {
-    setTotals(new Totals(Map.of(action, table.rows()), List.of(), List.of()));
+    setTotals(new Totals(Map.of(action, table().rows()), List.of(), List.of()));
   }
 
   /** The possible moves between partitions in the transactions of those changes, if any. */
@@ -38,7 +38,7 @@ public final class LoadedChanges extends RowImages {
             "select cdc_internal.moves_query(?, ?)",
             source.instance().id(),
             "\"__$start_lsn\" in (select lsn from %s where had <> has and %s)"
-                .formatted(table, rows))
+                .formatted(table(), rows))
         .map(workspace::createAnalyzed)
         .filter(moves -> moves.rows() > 0);
   }

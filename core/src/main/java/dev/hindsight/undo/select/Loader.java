@@ -83,11 +83,11 @@ final class Loader {
             source,
             ignored,
             workspace.create(pairImages(selected, picked, hasBefore, hasAfter)));
-    workspace.session.script("alter sequence %s owned by %s.id".formatted(ids, changes.table));
+    workspace.session.script("alter sequence %s owned by %s.id".formatted(ids, changes.table()));
     if (hasBefore != hasAfter) {
       changes.allAre(hasBefore ? Action.INSERT : Action.DELETE);
     }
-    loaded = changes.table.rows();
+    loaded = changes.table().rows();
     if (loaded > 0) {
       changes.analyze();
       addOthers(changes);
@@ -202,7 +202,7 @@ final class Loader {
       return;
     }
     boolean usesIndex = others == few && hasKeyIndex();
-    var seen = workspace.create("select lsn, seqval from %s limit 0".formatted(changes.table));
+    var seen = workspace.create("select lsn, seqval from %s limit 0".formatted(changes.table()));
     var fresh = "true";
     for (int round = 1; ; round++) {
       var found =
@@ -229,7 +229,7 @@ final class Loader {
                   .with("seen", seen)
                   .with("found", found)
                   .with("gathered", gathered(usesIndex && round <= ROUNDS))
-                  .with("changes", changes.table)
+                  .with("changes", changes.table())
                   .with("pairs", pairImages("gathered", "false", true, true))
                   .fill());
       if (added == 0) {
@@ -237,11 +237,11 @@ final class Loader {
       }
       loaded += added;
       if (round > ROUNDS
-          || !workspace.exists("select from %s where %s".formatted(changes.table, fresh))) {
+          || !workspace.exists("select from %s where %s".formatted(changes.table(), fresh))) {
         break;
       }
     }
-    if (loaded > 2 * changes.table.rows()) {
+    if (loaded > 2 * changes.table().rows()) {
       changes.analyze();
     }
   }
@@ -302,14 +302,14 @@ final class Loader {
               .formatted(
                   String.join(
                       ", ", source.identify(column -> column.before() + cast.apply(column))),
-                  changes.table));
+                  changes.table()));
     }
     if (changes.totals().all() > changes.totals().of(Action.INSERT)) {
       sides.add(
           "%s from %s where has"
               .formatted(
                   String.join(", ", source.identify(column -> column.after() + cast.apply(column))),
-                  changes.table));
+                  changes.table()));
     }
     var identities =
         "(%s) wanted(%s)"

@@ -46,7 +46,7 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
     changes.edit(
         Template.of(
                 "update {changes} set changed = changed & {chosen}, unknown = unknown & {chosen}, touched = touched & {chosen}{kept} where {isPartial}")
-            .with("changes", changes.table)
+            .with("changes", changes.table())
             .with("chosen", mask.of(columns))
             .with(
                 "kept",
@@ -81,7 +81,7 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
                     from {changes} left join {chains} chains using (id)
                     where {isPartial} and ({hasTriggers} or {hasBearing} or chain is not null)
                     """)
-                .with("changes", changes.table)
+                .with("changes", changes.table())
                 .with("images", changes.imageColumns())
                 .with("rest", REST)
                 .with("chosen", changes.mask.of(columns))
@@ -108,7 +108,7 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
                     union all select whole, whole from rests where chain is null
                     """)
                 .with("rest", REST)
-                .with("changes", changes.table)
+                .with("changes", changes.table())
                 .with("chains", known)
                 .with("idsPerTable", RowImages.IDS)
                 .with("hasBearing", changes.touches(bearing))

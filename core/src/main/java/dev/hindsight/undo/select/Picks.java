@@ -141,7 +141,7 @@ public final class Picks {
             where pick is not null and id in (
               select chains.id from %s chains join %1$s birth on birth.id = chain where not birth.had and birth.pick is not null)
             """
-                .formatted(changes.table, table.chains().table()));
+                .formatted(changes.table(), table.chains().table()));
     if (removed > 0) {
       changes.analyze();
     }
@@ -191,7 +191,7 @@ public final class Picks {
     if (depth == DEEP) {
       workspace.session.script(
           "create index on %s (pick); create index on %1$s (id); create index on %1$s (%s); analyze %1$s"
-              .formatted(child.table, Sql.list(columns, LiveColumn::before)));
+              .formatted(child.table(), Sql.list(columns, LiveColumn::before)));
     }
     return child.edit(
         Template.of(
@@ -201,7 +201,7 @@ public final class Picks {
                                on cause.lsn = effect.lsn and cause.seqval < effect.seqval and {refersTo}
                              where {wasReferring})
                 """)
-            .with("changes", child.table)
+            .with("changes", child.table())
             .with("depth", depth)
             .with(
                 "effects",
@@ -228,7 +228,7 @@ public final class Picks {
                     and arrival.seqval > cause.seqval and arrival.seqval < effect.seqval)
                 """)
             .with("chains", chains)
-            .with("changes", child.changes().table)
+            .with("changes", child.changes().table())
             .with("changesReference", child.changes().touches(columns))
             .fill();
   }
@@ -243,7 +243,7 @@ public final class Picks {
                 Sql.list(
                     changes.source.named(terms.columns()),
                     column -> column.before() + " as " + column.quoted()))
-            .with("changes", changes.table)
+            .with("changes", changes.table())
             .with("rows", rows)
             .fill());
   }

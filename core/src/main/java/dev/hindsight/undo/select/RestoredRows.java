@@ -70,7 +70,7 @@ final class RestoredRows {
                     """)
                 .with("entry", entry.query())
                 .with("isTakenBack", entry.tookBack())
-                .with("changes", changes.table)
+                .with("changes", changes.table())
                 .with("chains", chains)
                 .with("entryLsn", entry.lsn().literal())
                 .with("identity", names)

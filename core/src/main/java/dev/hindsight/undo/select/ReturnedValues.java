@@ -84,7 +84,7 @@ final class ReturnedValues {
         workspace.createAnalyzed(
             Template.of(PAIRS)
                 .with("entry", entry.query())
-                .with("changes", changes.table)
+                .with("changes", changes.table())
                 .with("chains", RowChains.walk(workspace, links))
                 .with("entryLsn", entry.lsn().literal())
                 .with("lostValues", Sql.list(columns, column -> lostValue(column, entry)))

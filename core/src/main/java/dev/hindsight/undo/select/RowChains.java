@@ -33,7 +33,7 @@ public record RowChains(Workspace.@Nullable Table table) {
     }
     var isEarly = "lsn < " + commits.first().literal();
     if (changes.isReworked()
-        && workspace.exists("select from %s where %s".formatted(changes.table, isEarly))) {
+        && workspace.exists("select from %s where %s".formatted(changes.table(), isEarly))) {
       if (links != null) {
         workspace.session.script(
             Template.of(
@@ -42,7 +42,7 @@ public record RowChains(Workspace.@Nullable Table table) {
                     update {links} set previous = null where previous in (select id from {changes} where {isEarly})
                     """)
                 .with("links", links)
-                .with("changes", changes.table)
+                .with("changes", changes.table())
                 .with("isEarly", isEarly)
                 .fill());
       }
@@ -149,7 +149,7 @@ public record RowChains(Workspace.@Nullable Table table) {
              select id, lsn, seqval, 1, not had, {imageAfter}, {after} from {changes} where has and {rows}) ends(id, lsn, seqval, side, is_whole, image, {names})
             """)
         .with("before", String.join(", ", changes.source.identify(LiveColumn::before)))
-        .with("changes", changes.table)
+        .with("changes", changes.table())
         .with("after", String.join(", ", changes.source.identify(LiveColumn::after)))
         .with("imageBefore", image.apply(LiveColumn::before))
         .with("imageAfter", image.apply(LiveColumn::after))
@@ -161,8 +161,8 @@ public record RowChains(Workspace.@Nullable Table table) {
   /** The changes, each with its {@code chain}. */
   public String join(LoadedChanges changes) {
     return table == null
-        ? "(select *, id as chain from %s)".formatted(changes.table)
+        ? "(select *, id as chain from %s)".formatted(changes.table())
         : "(select changes.*, coalesce(chains.chain, id) as chain from %s changes left join %s chains using (id))"
-            .formatted(changes.table, table);
+            .formatted(changes.table(), table);
   }
 }

@@ -46,7 +46,7 @@ record RowCondition(Workspace workspace, Commits commits, String where) {
                 update {changes} set pick = 0
                 where {isSelected} and id in (select id from {chained} chained where chain in (select chain from {chained} matched join {matches} using (id)))
                 """)
-            .with("changes", changes.table)
+            .with("changes", changes.table())
             .with("isSelected", selected)
             .with("chained", chained)
             .with("matches", matches)
@@ -63,7 +63,7 @@ record RowCondition(Workspace workspace, Commits commits, String where) {
                         select chain from {changes} changes join {chains} using (id)
                         where pick is not null and not {isDependent} and {isCompared} and not exists (select from {matches} where id = changes.id)
                         """)
-                            .with("changes", changes.table)
+                            .with("changes", changes.table())
                             .with("chains", chains)
                             .with("isDependent", commits.depends("lsn"))
                             .with("isCompared", changes.touches(changes.compared()))

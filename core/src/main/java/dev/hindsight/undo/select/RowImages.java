@@ -65,8 +65,8 @@ public abstract class RowImages {
   public final LiveTable source;
   public final Mask mask;
   public final List<LiveColumn> ignored;
-  public final Workspace.Table table;
 
+  private final Workspace.Table table;
   private @Nullable Totals totals;
   private boolean isReworked;
 
@@ -84,6 +84,10 @@ public abstract class RowImages {
     this(other.workspace, other.source, other.ignored, other.table);
     totals = other.totals;
     isReworked = other.isReworked;
+  }
+
+  public Workspace.Table table() {
+    return table;
   }
 
   /** With null, the rows are counted again when that is next needed. */

@@ -62,7 +62,7 @@ record RowVersions(LoadedChanges changes, Workspace.Table lives) {
         .with("always", ALWAYS)
         .with("before", values(LiveColumn::before))
         .with("after", values(LiveColumn::after))
-        .with("changes", changes.table)
+        .with("changes", changes.table())
         .with("lives", lives)
         .with("alias", changes.source.instance().alias())
         .fill();

@@ -191,7 +191,7 @@ final class ReturningColumns implements Restructuring {
                                 .with(
                                     "value",
                                     rows.source.named(List.of(drop.name())).get(0).before())
-                                .with("planned", rows.table)
+                                .with("planned", rows.table())
                                 .fill())
                     .orElse("0"),
                 drop.table().name()));

@@ -74,11 +74,8 @@ final class ReturningTables implements Restructuring {
               "select label::regclass from %s where %s".formatted(pieces.table(), joinsLiveTable)));
     } else {
       // A missing role or function shows now. Stage 61 can alter triggers that attaching brings.
-      workspace.tentatively(
-          () -> {
-            pieces.run("stage >= 50 and stage <> 61 and detail ->> 'parent' is null");
-            return false;
-          });
+      workspace.tryOut(
+          () -> pieces.run("stage >= 50 and stage <> 61 and detail ->> 'parent' is null"));
     }
   }
 

@@ -104,10 +104,9 @@ public final class Structure implements Overlay {
     return parts.stream().flatMap(part -> part.commits().stream()).distinct().toList();
   }
 
-  /** The draft, with the conflicts that the structure adds. */
-  public Draft checked(Draft draft) {
+  /** Adds the conflicts that the structure has with the draft. */
+  public void check(Draft draft) {
     parts.forEach(part -> part.check(draft));
-    return draft;
   }
 
   /** To be called once the rows are written. What was prepared last is finished first. */

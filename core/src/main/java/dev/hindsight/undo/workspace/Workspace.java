@@ -2,8 +2,8 @@ package dev.hindsight.undo.workspace;
 
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
-import java.util.ArrayList;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
@@ -48,35 +48,56 @@ public final class Workspace {
     return session.number("select count(*) from (" + query + ") found") > 0;
   }
 
-  /** Keeps the work if it returns true. Otherwise its writes, tables and locks are given up. */
-  public boolean tentatively(Supplier<Boolean> work) {
+  /** Keeps the work if its result passes. Otherwise its writes, tables and locks are given up. */
+  public <T> T tentatively(Supplier<T> work, Predicate<T> isWorthKeeping) {
     var savepoint = "tentative_" + ++savepoints;
     session.script("savepoint " + savepoint);
-    boolean isKept = work.get();
-    session.script((isKept ? "" : "rollback to " + savepoint + "; ") + "release " + savepoint);
-    return isKept;
+    var result = work.get();
+    session.script(
+        (isWorthKeeping.test(result) ? "" : "rollback to " + savepoint + "; ")
+            + "release "
+            + savepoint);
+    return result;
   }
 
-  /** The same, and a failure with one of these SQLSTATEs counts as false. */
+  /** Keeps the work if it returns true. A failure with one of these SQLSTATEs counts as false. */
   public boolean tentatively(Pattern tolerated, Supplier<Boolean> work) {
-    return tentatively(
+    return tentatively(() -> tolerating(tolerated, work).orElse(false), isKept -> isKept);
+  }
+
+  /** Keeps the work, unless it fails with one of these SQLSTATEs. The result is then empty. */
+  public <T> Optional<T> attempt(Pattern tolerated, Supplier<T> work) {
+    return tentatively(() -> tolerating(tolerated, work), Optional::isPresent);
+  }
+
+  /** Does the work and gives it up. */
+  public <T> T rehearse(Supplier<T> work) {
+    return tentatively(work, result -> false);
+  }
+
+  /** The same, and empty if it fails with one of these SQLSTATEs. */
+  public <T> Optional<T> rehearse(Pattern tolerated, Supplier<T> work) {
+    return rehearse(() -> tolerating(tolerated, work));
+  }
+
+  /** Does work that has no result, and gives it up. */
+  public void tryOut(Runnable work) {
+    rehearse(
         () -> {
-          try {
-            return work.get();
-          } catch (HindsightException e) {
-            if (tolerated.matcher(e.sqlState()).matches()) {
-              return false;
-            }
-            throw e;
-          }
+          work.run();
+          return true;
         });
   }
 
-  /** Does the work and gives it up. Empty if it fails with one of these SQLSTATEs. */
-  public <T> Optional<T> rehearse(Pattern tolerated, Supplier<T> work) {
-    var result = new ArrayList<T>();
-    tentatively(tolerated, () -> !result.add(work.get()));
-    return result.stream().findFirst();
+  private static <T> Optional<T> tolerating(Pattern tolerated, Supplier<T> work) {
+    try {
+      return Optional.of(work.get());
+    } catch (HindsightException e) {
+      if (tolerated.matcher(e.sqlState()).matches()) {
+        return Optional.empty();
+      }
+      throw e;
+    }
   }
 
   /**

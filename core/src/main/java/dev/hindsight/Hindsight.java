@@ -42,7 +42,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
@@ -70,6 +72,10 @@ public final class Hindsight implements AutoCloseable {
 
   private final Database database;
   private final @Nullable Caller caller;
+
+  /** Those that keep a connection at present. */
+  private final Set<Subscription> subscriptions = ConcurrentHashMap.newKeySet();
+
   private @Nullable Running running;
 
   private Hindsight(Database database, @Nullable Caller caller) {
@@ -424,7 +430,8 @@ public final class Hindsight implements AutoCloseable {
   /** Follows a table as the consumer of this name, from where that last acknowledged. */
   public Subscription subscribe(String consumer, String table) {
     catchUp();
-    return new Subscription(database, consumer, with(session -> instance(session, table, null)));
+    var instance = with(session -> instance(session, table, null));
+    return new Subscription(database, consumer, instance, subscriptions);
   }
 
   /**
@@ -520,9 +527,13 @@ public final class Hindsight implements AutoCloseable {
     return with(session -> request.run(session, () -> catchUp(session), true));
   }
 
-  /** Stops the jobs that it started, and waits for them. The data source stays open. */
+  /**
+   * Closes its subscriptions, stops the jobs that it started, and waits for them. The data source
+   * stays open.
+   */
   @Override
   public synchronized void close() {
+    subscriptions.forEach(Subscription::close);
     if (caller != null) {
       caller.job().close();
     }

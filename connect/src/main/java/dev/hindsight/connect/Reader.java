@@ -8,6 +8,7 @@ import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.feed.Position;
+import dev.hindsight.feed.Wakeup;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -127,6 +128,7 @@ final class Reader {
   private void read(Session session) throws InterruptedException {
     long lastUpkeep = System.nanoTime();
     var pending = new LinkedHashSet<TopicFeed>();
+    var wakeup = new Wakeup(session);
     Lsn seen = null;
     while (!isStopped) {
       var newest = Position.latest(session).lsn();
@@ -145,7 +147,7 @@ final class Reader {
         lastUpkeep = System.nanoTime();
       }
       if (pending.isEmpty()) {
-        Thread.sleep(settings.pollInterval().toMillis());
+        wakeup.await(newest, settings.pollInterval());
       }
     }
   }

@@ -35,6 +35,7 @@ final class Store {
   private final Session session;
   private final Goal goal;
   private final WaitLog waits;
+  private final Bell bell;
   private int epoch;
   private volatile long position;
   private volatile Orders orders;
@@ -48,6 +49,7 @@ final class Store {
     waits = new WaitLog(waitListener);
     this.session = session;
     this.goal = goal;
+    bell = new Bell(session, goal.isStream());
     orders = Orders.read(session);
   }
 
@@ -106,7 +108,24 @@ final class Store {
   /** Tries the postponed change tables again, and moves some of the rows of those that are free. */
   void resumePostponed() {
     session.execute("select cdc_internal.resume_postponed()");
-    postponed = Postponements.read(session);
+    rereadPostponed(session);
+  }
+
+  /** Readers hear of rows that have been moved into their change table, as of any others. */
+  private void rereadPostponed(Session on) {
+    var before = postponed;
+    postponed = Postponements.read(on);
+    if (before.isMoving() || !before.equals(postponed)) {
+      wakeReaders(on);
+    }
+  }
+
+  /** Only the store's own session has the bell. After the spare's batch, its next turn rings. */
+  private void wakeReaders(Session on) {
+    bell.owe();
+    if (on.equals(session)) {
+      bell.ringIfOwed();
+    }
   }
 
   Session session() {
@@ -176,7 +195,7 @@ final class Store {
         });
     stored(on, batch, end);
     if (!batch.adoptions.isEmpty() || !postponed.isEmpty()) {
-      postponed = Postponements.read(on);
+      rereadPostponed(on);
     }
   }
 
@@ -218,10 +237,15 @@ final class Store {
       on.execute(
           "select cdc_internal.note_heartbeat(?, ?)", heartbeat.began(), heartbeat.lastChange());
     }
+    // A mere heartbeat wakes nobody, or readers that stand in for the job would never rest.
+    if (batch.tally.transactions() > 0 || !batch.hasOnlyRows() || !batch.breaks.isEmpty()) {
+      wakeReaders(on);
+    }
   }
 
   /** Writes a heartbeat if a session waits for one, unless the last such is still on its way. */
   void answerWaiters() {
+    bell.ringIfOwed();
     if (position > lastAnswer) {
       session
           .text("select cdc_internal.heartbeat_if_awaited()")

@@ -87,6 +87,8 @@ final class Scripts {
           "admin/retention",
           "admin/thinning",
           "read/consumers",
+          "capture/bell",
+          "read/consumer_waiting",
           "read/row_links",
           "admin/forget_unknowns",
           "admin/forget_trace",

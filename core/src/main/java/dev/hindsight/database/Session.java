@@ -222,6 +222,32 @@ public final class Session implements AutoCloseable {
         });
   }
 
+  /** Starts a transaction that outlasts a call. All work joins it, until it is ended. */
+  public void begin() {
+    jdbc(
+        connection -> {
+          connection.setAutoCommit(false);
+          overrides.applyToTransaction(connection);
+          return true;
+        });
+  }
+
+  /** Ends what {@link #begin} started, if that is still open. */
+  public void end(boolean commits) {
+    jdbc(
+        connection -> {
+          if (commits) {
+            connection.commit();
+          } else if (connection.isClosed() || connection.getAutoCommit()) {
+            return false;
+          } else {
+            connection.rollback();
+          }
+          connection.setAutoCommit(true);
+          return true;
+        });
+  }
+
   private void abandonTransaction(Throwable cause) {
     try {
       connection.rollback();

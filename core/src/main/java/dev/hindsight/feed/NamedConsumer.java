@@ -8,14 +8,20 @@ import java.util.List;
 
 /** A reader whose position in each instance is kept in the database, where cleanup respects it. */
 public record NamedConsumer(Session session, String name) {
-  /** A query for the consumers that the session may know of, for people. */
+  /** A query for the consumers that the session may know of, for people: one row for each. */
   public static final String ALL =
       """
-      select consumer, capture_instance as instance, owner,
-             case when has_fallen_behind then 'fallen behind' else date_trunc('second', coalesce(lag, '0'))::text end as lag,
-             coalesce(date_trunc('second', acknowledged_at)::text, 'never') as acknowledged
+      select consumer,
+             case when count(*) > 3 then count(*) || ' instances'
+                  else pg_catalog.string_agg(capture_instance, ', ' order by capture_instance) end as reads,
+             owner,
+             coalesce('fallen behind in ' || min(capture_instance) filter (where has_fallen_behind)
+                        || coalesce(' and ' || nullif(count(*) filter (where has_fallen_behind) - 1, 0) || ' more', ''),
+                      date_trunc('second', coalesce(max(lag), '0'))::text) as lag,
+             coalesce(date_trunc('second', max(acknowledged_at))::text, 'never') as acknowledged
       from cdc.consumers
-      order by 1, 2
+      group by consumer, owner
+      order by 1
       """;
 
   /**
@@ -34,8 +40,23 @@ public record NamedConsumer(Session session, String name) {
         "select * from cdc_internal.consumed(?, null) order by 1", row -> row.getString(1), name);
   }
 
+  /** The same consumer, under its name as that is stored. */
+  NamedConsumer exact() {
+    return new NamedConsumer(
+        session, session.text("select cdc_internal.require_consumer(?)", name).orElseThrow());
+  }
+
   /**
-   * What it has yet to read, up to any break. It fails at the break, or if it has fallen behind.
+   * Keeps other workers from its next window until the transaction ends, unless one of them has
+   * that. The name must be {@link #exact}.
+   */
+  boolean tryToClaim(Instance instance) {
+    return session.test("select cdc_internal.try_to_claim(?, ?)", name, instance.name());
+  }
+
+  /**
+   * What it has yet to read, up to any break. It fails at the break, or if it has fallen behind. It
+   * waits for the claim on that window.
    */
   public Window unread(Instance instance) {
     return session.one(

@@ -3,35 +3,56 @@ package dev.hindsight.feed;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.Database;
+import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.history.Window;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One table's changes for a named consumer, at least once: each poll starts after what was last
- * acknowledged. It holds a connection only during a call, and only one thread may use it.
+ * acknowledged. Only one thread may use it.
+ *
+ * <p>Several workers may subscribe under one name. What a poll gives is that worker's alone until
+ * it acknowledges, polls again, closes or dies. For that time it keeps a connection.
  */
-public final class Subscription {
+public final class Subscription implements AutoCloseable {
   /** A poll ends with the transaction in which it reaches this many rows. */
   private static final int BATCH = 10_000;
 
-  private static final Duration PAUSE = Duration.ofMillis(50);
+  /** Nothing tells a worker that another has given a window up. */
+  private static final Duration TURN = Duration.ofMillis(100);
+
+  /** How often it acknowledges commits that have nothing for it. */
+  private static final long QUIET_INTERVAL = Duration.ofSeconds(1).toNanos();
 
   private final Database database;
   private final String consumer;
   private final Instance instance;
+  private final Set<Subscription> holders;
   private @Nullable Lsn delivered;
+  private long lastQuiet = System.nanoTime() - QUIET_INTERVAL;
 
-  /** Registers the consumer, which if it is new starts with the oldest change that is kept. */
-  public Subscription(Database database, String consumer, Instance instance) {
+  /** Its open transaction has the claim on what was delivered. */
+  private @Nullable Session claim;
+
+  /**
+   * Registers the consumer, which if it is new starts with the oldest change that is kept.
+   *
+   * @param holders has this subscription while it keeps a connection
+   */
+  public Subscription(
+      Database database, String consumer, Instance instance, Set<Subscription> holders) {
     this.database = database;
-    this.consumer = consumer;
     this.instance = instance;
+    this.holders = holders;
     try (var session = database.open()) {
-      new NamedConsumer(session, consumer).register(List.of(instance));
+      var named = new NamedConsumer(session, consumer);
+      named.register(List.of(instance));
+      this.consumer = named.exact().name();
     }
   }
 
@@ -39,29 +60,61 @@ public final class Subscription {
    * Gives the reader the next whole transactions, and waits at most so long for the first.
    *
    * @return how many change rows it gave
-   * @throws dev.hindsight.database.HindsightException with HS108 at a break, and HS501 if unread
+   * @throws HindsightException with HS108 at a break, and HS501 if unread
    *     changes are gone; reload the table, and then {@link #acknowledge(Lsn)} the commit of that
    *     load
    */
   public long poll(Duration wait, Consumer<Change> reader) throws InterruptedException {
-    delivered = null;
+    close();
     long start = System.nanoTime();
-    try (var session = database.open()) {
-      var named = new NamedConsumer(session, consumer);
-      while (true) {
+    var session = database.open();
+    try {
+      long count = await(new NamedConsumer(session, consumer), start, wait, reader);
+      if (count > 0) {
+        keep(session);
+      }
+      return count;
+    } finally {
+      if (delivered == null) {
+        release(session);
+      }
+    }
+  }
+
+  /** If it gives changes, it leaves the transaction open that has claimed them. */
+  private long await(NamedConsumer named, long start, Duration wait, Consumer<Change> reader)
+      throws InterruptedException {
+    var session = named.session();
+    Wakeup wakeup = null;
+    while (true) {
+      var seen = Window.lastCaptured(session);
+      session.begin();
+      boolean isClaimed = named.tryToClaim(instance);
+      boolean endsEarly = false;
+      if (isClaimed) {
+        session.script("savepoint reading");
         var window = shorten(session, named.unread(instance));
-        if (!window.isEmpty()) {
-          long count = Change.each(session, instance, window, false, reader);
-          if (count > 0) {
-            delivered = window.last();
-            return count;
-          }
-          named.acknowledge(List.of(instance), window.last());
+        long count = window.isEmpty() ? 0 : Change.each(session, instance, window, false, reader);
+        // Only the claim stays: no snapshot, and no lock that a migration would wait for.
+        session.script("rollback to savepoint reading");
+        if (count > 0) {
+          delivered = window.last();
+          return count;
         }
-        if (Duration.ofNanos(System.nanoTime() - start).compareTo(wait) >= 0) {
+        endsEarly = !window.isEmpty() && window.last().compareTo(seen) < 0;
+        if (endsEarly || (!window.isEmpty() && System.nanoTime() - lastQuiet >= QUIET_INTERVAL)) {
+          named.acknowledge(List.of(instance), window.last());
+          lastQuiet = System.nanoTime();
+        }
+      }
+      session.end(true);
+      if (!endsEarly) {
+        var left = wait.minusNanos(System.nanoTime() - start);
+        if (left.isNegative() || left.isZero()) {
           return 0;
         }
-        Thread.sleep(PAUSE.toMillis());
+        wakeup = wakeup == null ? new Wakeup(session) : wakeup;
+        wakeup.await(seen, isClaimed || left.compareTo(TURN) < 0 ? left : TURN);
       }
     }
   }
@@ -86,9 +139,48 @@ public final class Subscription {
   }
 
   /** Goes on after this commit, read or not. */
-  public void acknowledge(Lsn lsn) {
-    try (var session = database.open()) {
+  public synchronized void acknowledge(Lsn lsn) {
+    var session = claim;
+    if (session == null || (delivered != null && lsn.compareTo(delivered) < 0)) {
+      try (var own = database.open()) {
+        new NamedConsumer(own, consumer).acknowledge(List.of(instance), lsn);
+      }
+      return;
+    }
+    try {
       new NamedConsumer(session, consumer).acknowledge(List.of(instance), lsn);
+      session.end(true);
+    } finally {
+      releaseClaim();
+    }
+  }
+
+  /** Gives up what the last poll gave, unless that is acknowledged. The position stays. */
+  @Override
+  public synchronized void close() {
+    delivered = null;
+    releaseClaim();
+  }
+
+  private synchronized void keep(Session session) {
+    claim = session;
+    holders.add(this);
+  }
+
+  private void releaseClaim() {
+    var session = claim;
+    if (session != null) {
+      claim = null;
+      holders.remove(this);
+      release(session);
+    }
+  }
+
+  private static void release(Session session) {
+    try (session) {
+      session.end(false);
+    } catch (HindsightException e) {
+      // The connection is lost, and the claim with it.
     }
   }
 }

@@ -13,6 +13,7 @@ import dev.hindsight.database.SqlState;
 import dev.hindsight.feed.NamedConsumer;
 import dev.hindsight.feed.Position;
 import dev.hindsight.feed.SourceTable;
+import dev.hindsight.feed.Wakeup;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -30,6 +31,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Sync {
   private static final int ATTEMPTS = 5;
+  private static final Duration LONGEST_REST = Duration.ofSeconds(30);
+  private static final Duration REST_WITHOUT_JOB = Duration.ofSeconds(1);
   private static final String RETRYING = "sync will try again: ";
 
   /**
@@ -90,17 +93,19 @@ public final class Sync {
   }
 
   /**
-   * Runs rounds until it is interrupted, with a pause between them. It outlasts a busy target, and
-   * once a round has succeeded also lost connections and a server's full disk.
+   * Runs rounds until it is interrupted, each as soon as something has been captured and the pause
+   * is over. It outlasts a busy target, and once a round has succeeded also lost connections and a server's full disk.
    */
   public void follow(Duration pause, Consumer<Result> results) throws InterruptedException {
     boolean hasSucceeded = false;
     while (true) {
       try {
-        results.accept(round(!hasSucceeded));
+        var result = round(!hasSucceeded);
+        results.accept(result);
         hasSucceeded = true;
         warnings.removeIf(warning -> warning.startsWith(RETRYING));
         Thread.sleep(pause.toMillis());
+        awaitChanges(result.position());
       } catch (HindsightException e) {
         boolean isBusy = SqlState.isContention(e.sqlState()) || e.is(SqlState.BREAK);
         if (!isBusy && !(hasSucceeded && SqlState.isTransient(e.sqlState()))) {
@@ -109,6 +114,14 @@ public final class Sync {
         warn(new Advice(RETRYING + e.getMessage(), e.remedy()));
         Thread.sleep(Math.max(1000, pause.toMillis()));
       }
+    }
+  }
+
+  /** Without a job nothing would wake it, as only its own rounds capture. */
+  private void awaitChanges(Position position) throws InterruptedException {
+    try (var source = database.open()) {
+      var longest = CaptureJob.isRunning(source) ? LONGEST_REST : REST_WITHOUT_JOB;
+      new Wakeup(source).await(position.lsn(), longest);
     }
   }
 

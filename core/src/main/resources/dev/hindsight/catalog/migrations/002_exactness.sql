@@ -208,6 +208,9 @@ create table cdc_internal.chores (
 create unlogged sequence cdc_internal.stored_heartbeat minvalue 0 start 0;
 create unlogged sequence cdc_internal.changed_until minvalue 0 start 0;
 
+-- The number of the lock on which readers wait for the next batch: see capture/bell.sql.
+create unlogged sequence cdc_internal.bell minvalue 0 start 0;
+
 drop function if exists cdc_internal.column_versions;
 
 -- The release whose SQL this is, and which programs can work with it: see catalog/Release.java.

@@ -121,6 +121,14 @@ grant execute on function cdc_internal.try_to_drop_slot_as_installer to pg_datab
 grant execute on function cdc.wait_for_capture, cdc.log, cdc.row_history to public;
 grant select on cdc_internal.stored_heartbeat, cdc_internal.changed_until to public;
 grant execute on function cdc_internal.note_heartbeat to hindsight_service;
+
+grant select on cdc_internal.bell to public;
+grant execute on function cdc_internal.ring_bell to hindsight_service;
+grant execute on function
+  cdc.wait_for_changes(text, interval), cdc.wait_for_changes(text, double precision), cdc.wait_for_changes(text, text),
+  cdc_internal.unread_instances, cdc_internal.pass_quiet, cdc_internal.lock_position
+to public;
+
 grant execute on function cdc_internal.shape_versions, cdc_internal.unseen_commits to public;
 
 grant execute on routine cdc.set_recycle_bin, cdc_internal.has_own_saves to public;

@@ -79,13 +79,20 @@ language sql set search_path = pg_catalog, pg_temp as $$
   select cdc_internal.find_consumer(typed);
 $$;
 
+-- As much of the right to read as a definer routine can check.
+create or replace function cdc_internal.is_denied(target integer) returns boolean
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  return has_any_column_privilege(cdc_internal.acting_role(), (cdc_internal.head_of(target)).source, 'select') is false;
+end $$;
+
 -- The share lock keeps cleanup from moving the start until it can see the new position.
 create or replace function cdc_internal.add_position(typed text, target integer) returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
   if length(typed) > 200 then
     perform cdc_internal.fail('22023', 'a consumer''s name can have at most 200 characters', 'Choose a shorter one.');
-  elsif (select has_any_column_privilege(cdc_internal.acting_role(), source, 'select') from cdc_internal.heads where instance_id = target) is false then
+  elsif cdc_internal.is_denied(target) then
     perform cdc_internal.fail('42501', 'a consumer needs the right to read its table', 'Grant SELECT on it.');
   end if;
   insert into cdc_internal.consumers (name, owner)
@@ -125,8 +132,29 @@ begin
   return query select name from unnest(names) name where typed is null or name = cdc_internal.match_name(typed, names);
 end $$;
 
--- The window that a consumer has yet to read. It ends before what is postponed. It also ends before
--- a break, and then fails there.
+-- A worker claims a consumer's next window in an instance with this lock, until its transaction ends.
+-- A row lock would take a transaction id, and so hold vacuum back while the worker is busy.
+create or replace function cdc_internal.claim_lock(own_name text, instance_name text) returns bigint
+language sql stable parallel safe
+return pg_catalog.hashtextextended(pg_catalog.format('hindsight consumer %L %L', own_name, instance_name), 0);
+
+-- False if another worker has the claim.
+create or replace function cdc_internal.try_to_claim(own_name text, instance_name text) returns boolean
+language sql set search_path = pg_catalog, pg_temp as $$
+  select pg_try_advisory_xact_lock(cdc_internal.claim_lock(own_name, instance_name))
+$$;
+
+-- Under REPEATABLE READ, this fails with 40001 if the position has moved since the snapshot.
+create or replace function cdc_internal.lock_position(consumer_name text, target text) returns void
+language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+declare
+  own_name constant text := cdc_internal.require_consumer(consumer_name);
+begin
+  perform from cdc_internal.positions where consumer = own_name and instance_name = target for share;
+end $$;
+
+-- The window that a consumer has yet to read, once no other worker has it. It ends before what is
+-- postponed. It also ends before a break, and then fails there.
 create or replace function cdc.unread(consumer text, capture_instance text, out from_lsn bytea, out to_lsn bytea)
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
@@ -135,6 +163,10 @@ declare
   obstacle record;
 begin
   perform cdc_internal.consumed(consumer, instance.name);
+  perform pg_advisory_xact_lock(cdc_internal.claim_lock(own_name, instance.name));
+  if cdc_internal.has_old_snapshot() and current_setting('transaction_read_only') = 'off' then
+    perform cdc_internal.lock_position(own_name, instance.name);
+  end if;
   select cdc_internal.first_unread(instance.instance_id, last_lsn), cdc_internal.readable_to(instance.instance_id)
   into strict from_lsn, to_lsn
   from cdc.consumers own

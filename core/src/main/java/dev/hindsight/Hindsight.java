@@ -5,6 +5,7 @@ import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Enabling;
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.catalog.Instance;
+import dev.hindsight.catalog.Lsn;
 import dev.hindsight.catalog.Rules;
 import dev.hindsight.catalog.SchemaRule;
 import dev.hindsight.catalog.Status;
@@ -445,15 +446,19 @@ public final class Hindsight implements AutoCloseable {
     return count.get();
   }
 
-  /** Gives the reader a query for the rows that met a condition, which holds during the call. */
+  /**
+   * Gives the reader a query for the rows that met a condition, which holds during the call.
+   *
+   * @return the last commit that they include
+   */
   @Internal
-  public void asOf(
+  public Lsn asOf(
       String table,
       @Nullable String name,
       Moment moment,
       @Nullable String where,
       BiConsumer<Session, String> reader) {
-    run(
+    return with(
         session ->
             new AsOf(session, database, instance(session, table, name), this::catchUp, where)
                 .read(moment, query -> reader.accept(session, query)));

@@ -6,6 +6,7 @@ import dev.hindsight.history.Column;
 import dev.hindsight.history.Lapse;
 import dev.hindsight.history.RowHistory;
 import dev.hindsight.history.RowSearch;
+import dev.hindsight.history.Window;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -124,6 +125,7 @@ final class Rows {
                 ? List.of()
                 : Stream.concat(Stream.of(moment.text()), page.next().stream()).toList());
     answer.put("at", moment.text());
+    answer.put("lsn", Window.locate(call.session, moment).toString());
     answer.put("key", Column.keyOf(page.columns()).stream().map(Column::name).toList());
     return answer;
   }

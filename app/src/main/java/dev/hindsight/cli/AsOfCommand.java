@@ -35,10 +35,16 @@ final class AsOfCommand extends ExportingCommand implements Runnable {
     var moment = pastMoment("--at", at);
     try (var session = database.open()) {
       var printer = output.on(session);
-      database
-          .on(session)
-          .asOf(
-              choice.table(), choice.name(), moment, where, (same, query) -> printer.accept(query));
+      var lsn =
+          database
+              .on(session)
+              .asOf(
+                  choice.table(),
+                  choice.name(),
+                  moment,
+                  where,
+                  (same, query) -> printer.applyAsLong(query));
+      terminal.note("As of LSN " + lsn);
     }
   }
 }

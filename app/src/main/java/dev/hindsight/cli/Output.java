@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,8 +35,13 @@ record Output(Terminal terminal, OutputFormat kind, @Nullable Export export) {
     return kind == OutputFormat.TABLE || kind == OutputFormat.XLSX;
   }
 
-  /** Takes queries and writes their rows. A file takes only one. */
-  Consumer<String> on(Session session) {
+  /** As {@link #on}, for JSON on standard output and queries whose one column is the object. */
+  ToLongFunction<String> objectsOn(Session session) {
+    return new RowPrinter(session, terminal, Format.valueOf(kind.name()))::printObjects;
+  }
+
+  /** Takes queries, writes their rows and counts them. A file takes only one. */
+  ToLongFunction<String> on(Session session) {
     if (export == null) {
       return new RowPrinter(session, terminal, Format.valueOf(kind.name()))::print;
     }
@@ -49,6 +54,7 @@ record Output(Terminal terminal, OutputFormat kind, @Nullable Export export) {
       terminal.note(
           String.format(
               Locale.ROOT, "Wrote %,d row%s to %s.", rows, rows == 1 ? "" : "s", export.file()));
+      return rows;
     };
   }
 

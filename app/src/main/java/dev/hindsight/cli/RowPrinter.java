@@ -9,6 +9,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Objects;
+import java.util.function.LongSupplier;
 
 /**
  * Streams the rows of queries with the same columns, under one header. The server writes every
@@ -32,22 +33,28 @@ final class RowPrinter {
 
   /** Runs the query in a read-only transaction and returns the number of rows. */
   long print(String query) {
+    return switch (format) {
+      case TABLE -> reading(() -> session.stream(query, FETCH_SIZE, this::printTable));
+      case JSON, JSONL ->
+          printObjects(
+              "select pg_catalog.to_json(\"__$row\") from (%s) \"__$row\"".formatted(query));
+      case CSV -> reading(() -> printCsv(query));
+    };
+  }
+
+  /** The same in a JSON format, for a query whose one column is the object to print. */
+  long printObjects(String query) {
+    return reading(() -> session.stream(query, FETCH_SIZE, this::printJson));
+  }
+
+  private long reading(LongSupplier work) {
     long count =
         session.inTransaction(
             () -> {
               session.script(
                   "set transaction read only; set local jit = off;"
                       + OutputSettings.EXACT.forTransaction());
-              return switch (format) {
-                case TABLE -> session.stream(query, FETCH_SIZE, this::printTable);
-                case JSON, JSONL ->
-                    session.stream(
-                        "select pg_catalog.to_json(\"__$row\") from (%s) \"__$row\""
-                            .formatted(query),
-                        FETCH_SIZE,
-                        this::printJson);
-                case CSV -> printCsv(query);
-              };
+              return work.getAsLong();
             });
     hasHeader = true;
     terminal.flush();

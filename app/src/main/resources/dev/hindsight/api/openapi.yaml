@@ -440,11 +440,12 @@ components:
 
     AsOfPage:
       type: object
-      required: [items, next, at, key, warnings]
+      required: [items, next, at, lsn, key, warnings]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Row"}}
         next: {$ref: "#/components/schemas/Next"}
         at: {$ref: "#/components/schemas/Moment", description: What "at" was taken to mean. It is the same on all pages.}
+        lsn: {$ref: "#/components/schemas/Lsn", description: The last commit that the rows include. A consumer that loads them acknowledges it.}
         key: {$ref: "#/components/schemas/Texts"}
         warnings: {$ref: "#/components/schemas/Texts"}
 

@@ -44,14 +44,12 @@ public final class Change extends Row {
       Session session, Instance instance, Window window, boolean isNet, Consumer<Change> reader) {
     return session.inTransaction(
         () -> {
-          // The lock keeps the columns still between the two looks at them.
-          session.script(
-              "%s select from %s limit 0"
-                  .formatted(OutputSettings.EXACT.forTransaction(), instance.changeTable()));
+          session.script(OutputSettings.EXACT.forTransaction());
+          var changes = Changes.locked(session, instance, isNet, null);
           var columns = Column.of(session, instance);
           var query =
               "select *, cdc.is_forgotten(\"__$update_mask\") as \"__$is_forgotten\" from (%s) changes"
-                  .formatted(Changes.of(session, instance, isNet, null).exact(window));
+                  .formatted(changes.exact(window));
           return each(
               session,
               query,

@@ -5,6 +5,7 @@ import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.Session;
 import dev.hindsight.history.Window;
 import java.util.List;
+import java.util.Optional;
 
 /** A reader whose position in each instance is kept in the database, where cleanup respects it. */
 public record NamedConsumer(Session session, String name) {
@@ -38,6 +39,22 @@ public record NamedConsumer(Session session, String name) {
   public List<String> instances() {
     return session.list(
         "select * from cdc_internal.consumed(?, null) order by 1", row -> row.getString(1), name);
+  }
+
+  /** Empty if there is no such consumer, or it does not read the instance. */
+  Optional<Lsn> position(Instance instance) {
+    return session
+        .list(
+            """
+            select coalesce(last_lsn, ?) from cdc.consumers
+            where consumer = cdc_internal.find_consumer(?) and capture_instance = ?::text
+            """,
+            row -> Lsn.of(row.getBytes(1)),
+            Lsn.LOWEST.bytes(),
+            name,
+            instance.name())
+        .stream()
+        .findFirst();
   }
 
   /** The same consumer, under its name as that is stored. */

@@ -26,15 +26,12 @@ public final class Subscription implements AutoCloseable {
   /** Nothing tells a worker that another has given a window up. */
   private static final Duration TURN = Duration.ofMillis(100);
 
-  /** How often it acknowledges commits that have nothing for it. */
-  private static final long QUIET_INTERVAL = Duration.ofSeconds(1).toNanos();
-
   private final Database database;
   private final String consumer;
   private final Instance instance;
   private final Set<Subscription> holders;
+  private final QuietCommits quiet = new QuietCommits();
   private @Nullable Lsn delivered;
-  private long lastQuiet = System.nanoTime() - QUIET_INTERVAL;
 
   /** Its open transaction has the claim on what was delivered. */
   private @Nullable Session claim;
@@ -102,9 +99,8 @@ public final class Subscription implements AutoCloseable {
           return count;
         }
         endsEarly = !window.isEmpty() && window.last().compareTo(seen) < 0;
-        if (endsEarly || (!window.isEmpty() && System.nanoTime() - lastQuiet >= QUIET_INTERVAL)) {
+        if (endsEarly || (!window.isEmpty() && quiet.areDue())) {
           named.acknowledge(List.of(instance), window.last());
-          lastQuiet = System.nanoTime();
         }
       }
       session.end(true);

@@ -47,9 +47,11 @@ public record AsOf(
    * Gives the reader a query for the rows in the order of their key, which holds only during the
    * call. Columns whose values are not known for the moment are left out, and the session is
    * warned.
+   *
+   * @return the last commit that the rows include
    */
-  public void read(Moment moment, Consumer<String> reader) {
-    visit(
+  public Lsn read(Moment moment, Consumer<String> reader) {
+    return visit(
         moment,
         false,
         past -> {
@@ -69,7 +71,7 @@ public record AsOf(
   }
 
   /** Runs the visitor in a transaction, in which the table's columns stay as they are. */
-  void visit(Moment moment, boolean needsAllColumns, Consumer<Past> visitor) {
+  Lsn visit(Moment moment, boolean needsAllColumns, Consumer<Past> visitor) {
     instance.requireReadable(session);
     catchUp.accept(session);
     var at = Window.between(session, instance, null, moment).last();
@@ -85,6 +87,7 @@ public record AsOf(
     } catch (HindsightException e) {
       throw where != null && e.is(Search.UNDEFINED_COLUMN) ? explained(e, at) : e;
     }
+    return at;
   }
 
   private Past prepare(Lsn at, boolean needsAllColumns) {

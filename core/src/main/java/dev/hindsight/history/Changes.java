@@ -3,6 +3,8 @@ package dev.hindsight.history;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.Session;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,13 +15,13 @@ import org.jspecify.annotations.Nullable;
  * @param where the caller's own SQL condition on those columns
  */
 public record Changes(
-    String function, String alias, List<String> columns, boolean isNet, @Nullable String where) {
+    Instance instance, String function, List<String> columns, boolean isNet, @Nullable String where) {
   /** Fails if the session may not read the instance, or wants net changes and it has no key. */
   public static Changes of(
       Session session, Instance instance, boolean isNet, @Nullable String where) {
     return new Changes(
+        instance,
         function(session, instance, isNet),
-        instance.alias(),
         session.list(
             """
             select pg_catalog.quote_ident(field.name)
@@ -31,6 +33,14 @@ public record Changes(
             instance.id()),
         isNet,
         where);
+  }
+
+  /** The same, and keeps the columns as they are until the caller's transaction ends. */
+  public static Changes locked(
+      Session session, Instance instance, boolean isNet, @Nullable String where) {
+    instance.requireReadable(session);
+    session.script("select from %s limit 0".formatted(instance.changeTable()));
+    return of(session, instance, isNet, where);
   }
 
   static String function(Session session, Instance instance, boolean isNet) {
@@ -53,14 +63,47 @@ public record Changes(
 
   /** The same rows for people: the LSN as it can be typed, the time, and the operation in words. */
   public String readable(Window window) {
-    return select(
-        window,
-        """
-        '0x' || encode("__$start_lsn", 'hex') as lsn, "__$commit_time" as committed,
+    return select(window, readableStart(""));
+  }
+
+  private String readableStart(String table) {
+    return """
+        '0x' || encode("__$start_lsn", 'hex') as lsn, "__$commit_time" as committed, %s
         case when cdc.is_forgotten("__$update_mask") then 'forget'
              else (array['delete', 'insert', 'before', '%s'])["__$operation"] end as change\
         """
-            .formatted(isNet ? "update" : "after"));
+        .formatted(table, isNet ? "update" : "after");
+  }
+
+  /**
+   * The changes of several instances, in the order in which they were made. For programs, the only
+   * column is a JSON object: an {@link #exact} row, after {@code __$table}. For people, it is
+   * {@link #readable}, with the table's name, and with its columns as one object.
+   */
+  public static String merged(Session session, Map<Changes, Window> parts, boolean isForPeople) {
+    return "select %s from (%s) merged order by \"__$lsn\", \"__$place\", \"__$step\""
+        .formatted(
+            isForPeople ? "lsn, committed, \"table\", change, \"row\"" : "\"row\"",
+            parts.entrySet().stream()
+                .map(part -> part.getKey().part(session, part.getValue(), isForPeople))
+                .collect(Collectors.joining(" union all ")));
+  }
+
+  private String part(Session session, Window window, boolean isForPeople) {
+    var shown =
+        isForPeople
+            ? "%s, (select pg_catalog.to_json(\"__$values\") from (select %s) \"__$values\")"
+                .formatted(readableStart("\"__$table\" as \"table\","), String.join(", ", columns))
+            : "pg_catalog.to_json(\"__$row\")";
+    return """
+        select "__$start_lsn" as "__$lsn", %s as "__$place", "__$operation" as "__$step", %s as "row"
+        from (select %s::text as "__$table", * from (%s) changes) "__$row"
+        """
+        .formatted(
+            isNet ? instance.id() : "\"__$seqval\"",
+            shown,
+            session.literal(instance.source()),
+            exact(window));
   }
 
   private String select(Window window, String leading) {
@@ -76,7 +119,7 @@ public record Changes(
           isNet ? "(%s\n)" : "bool_or((%s\n)) over (partition by \"__$start_lsn\", \"__$seqval\")";
       rows =
           "(select *, %s as \"__$matches\" from %s %s)"
-              .formatted(test.replace("%s", Condition.tidy(where)), rows, alias);
+              .formatted(test.replace("%s", Condition.tidy(where)), rows, instance.alias());
       matches = "\"__$matches\"";
     }
     return """

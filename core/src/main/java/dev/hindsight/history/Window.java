@@ -68,15 +68,17 @@ public record Window(Lsn first, Lsn last) {
         last);
   }
 
-  /** What has been captured since this window, and can be read of the instance. */
-  public Window following(Session session, Instance instance) {
-    return new Window(
-        next(session, last),
+  /** As {@link #after}, up to the last commit that can be read of the instance. */
+  public static Window following(Session session, Instance instance, Lsn position) {
+    return after(
+        session,
+        instance,
+        position,
         session.one(
             "select greatest(cdc_internal.readable_to(?), ?) from cdc_internal.require_enabled()",
             Window::lsn,
             instance.id(),
-            last.bytes()));
+            position.bytes()));
   }
 
   /** Warns the session of the latest breaks in it at which changes or values are missing. */

@@ -130,10 +130,16 @@ declare
     from soak.cursor, soak.pin
     where read_to is not null);
   source text;
+  target integer;
 begin
   foreach source in array '{account,tally,receipt,junk}'::text[] loop
     continue when mark < sys.fn_cdc_get_min_lsn('public_' || source);
     call sys.sp_cdc_cleanup_change_table('public_' || source, mark, 500);
+  end loop;
+  -- So that the faults strike while segments are added and dropped.
+  for target in select instance_id from cdc_internal.marks loop
+    perform cdc_internal.add_segment(target) where (select count(*) from cdc_internal.segments_of(target)) < 6;
+    commit;
   end loop;
 end $$;
 

@@ -70,6 +70,7 @@ class SoakTest {
       Run.ok(db, "enable", "--schema", "public");
       db.execute(
           "create trigger fail after insert on cdc_internal.transactions execute function soak.fail()",
+          "create or replace function cdc_internal.least_segment() returns bigint return 8192",
           "call sys.sp_cdc_change_job(maxtrans => 20)");
       Run.ok(db, "run", "--once");
       var summary = soak();
@@ -127,8 +128,12 @@ class SoakTest {
       }
       awaitCapture(load);
       assertThat(load.done()).hasSize(4).doesNotContainValue(0);
-      return "%d faults %s under %s; other tables at most %d ms behind"
-          .formatted(faults, struck, load.done(), longestDelay);
+      var segments =
+          db.value(
+              "select max(number) || ' added, ' || max(number) + 1 - count(*) || ' dropped' from cdc_internal.segments_of(1)");
+      assertThat(segments).doesNotStartWith("0 ");
+      return "%d faults %s under %s; segments of one table: %s; other tables at most %d ms behind"
+          .formatted(faults, struck, load.done(), segments, longestDelay);
     } finally {
       kill(jobs.size());
     }

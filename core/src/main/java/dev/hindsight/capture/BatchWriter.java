@@ -10,7 +10,8 @@ import dev.hindsight.database.Session;
  * @param postponed as they stood before the batch
  * @param isStaged whether all rows take the slow way, on which what is refused becomes a break
  */
-record BatchWriter(Session session, Batch batch, Postponements postponed, boolean isStaged) {
+record BatchWriter(
+    Session session, Batch batch, Postponements postponed, OpenSegments segments, boolean isStaged) {
   /** New columns come before the rows that fill them, and times before the entries they date. */
   void write() {
     for (var dated : batch.adoptions) {
@@ -83,7 +84,7 @@ record BatchWriter(Session session, Batch batch, Postponements postponed, boolea
   }
 
   private void copyChanges(Batch.Rows rows) {
-    var table = "cdc_history.changes_" + rows.route.instance;
+    var table = segments.of(rows.route.instance);
     copy(batch.format, table + " " + rows.route.columnList(), rows.buffer);
   }
 

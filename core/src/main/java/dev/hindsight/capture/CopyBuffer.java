@@ -22,11 +22,16 @@ final class CopyBuffer {
   private final List<Supplier<CopyPage>> fullPages = new ArrayList<>();
   private final List<CopyPage> unstamped = new ArrayList<>();
   private CopyPage page = new CopyPage(FIRST_PAGE);
+  private long fullBytes;
   private int stampedPages;
   private int stampedSize;
 
   CopyBuffer(Spool spool) {
     this.spool = spool;
+  }
+
+  long size() {
+    return fullBytes + page.size;
   }
 
   /** A page with room for a few more bytes: at most the size of the first page. */
@@ -38,6 +43,7 @@ final class CopyBuffer {
   }
 
   private void turnPage() {
+    fullBytes += page.size;
     fullPages.add(spool.keep(page));
     if (!spool.isSpilling()) {
       unstamped.add(page);

@@ -220,7 +220,7 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   }
 
   private boolean isDue(Goal goal, int emptyPolls, long now) {
-    if (assembler.position() > goal.barrier()) {
+    if (assembler.position() > goal.barrier() || writers.endsLoad(assembler.position())) {
       return true;
     }
     long waited = now - lastHandOver;

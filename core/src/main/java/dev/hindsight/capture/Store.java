@@ -40,6 +40,7 @@ final class Store {
   private volatile long position;
   private volatile Orders orders;
   private volatile Postponements postponed = Postponements.NONE;
+  private volatile OpenSegments segments = OpenSegments.FIRST;
   private volatile long lastStaged = System.nanoTime();
   private @Nullable Probe probe;
   private long lastAnswer;
@@ -75,6 +76,7 @@ final class Store {
     epoch = start.epoch();
     position = start.position();
     postponed = Postponements.read(session);
+    findSegments();
     return start;
   }
 
@@ -137,7 +139,7 @@ final class Store {
     batch.entries.forEach(dated -> awaitVisible(dated.event().xid()));
     batch.saves.stream().map(dated -> dated.event().xid()).distinct().forEach(this::awaitVisible);
     try {
-      commit(new BatchWriter(on, batch, postponed, false), end);
+      commit(new BatchWriter(on, batch, postponed, segments, false), end);
     } catch (HindsightException e) {
       if (!Refusals.include(e)) {
         throw e;
@@ -146,7 +148,7 @@ final class Store {
         throw new NeedsText();
       }
       lastStaged = System.nanoTime();
-      commit(new BatchWriter(on, batch, postponed, true), end);
+      commit(new BatchWriter(on, batch, postponed, segments, true), end);
     }
   }
 
@@ -159,10 +161,10 @@ final class Store {
     try {
       on.transaction(
           () -> {
-            new BatchWriter(on, batch, postponed, false).write();
+            new BatchWriter(on, batch, postponed, segments, false).write();
             await(predecessor, 1);
-            advance(on, batch, end);
-            record(on, batch, end);
+            advance(on, batch, position, end);
+            record(on, batch, position, end);
           });
     } catch (HindsightException | CompletionException e) {
       await(predecessor, Long.MAX_VALUE);
@@ -170,6 +172,17 @@ final class Store {
       return;
     }
     stored(on, batch, end);
+  }
+
+  /** Adds a batch to the open transaction of a {@link BulkLoad}, which has its own tables for some. */
+  void send(Batch batch, long start, long end, Map<Integer, String> tables) {
+    advance(session, batch, start, end);
+    new BatchWriter(session, batch, postponed, segments.with(tables), false).write();
+    record(session, batch, start, end);
+  }
+
+  void findSegments() {
+    segments = OpenSegments.read(session);
   }
 
   private static void await(Future<?> predecessor, long seconds) {
@@ -185,13 +198,13 @@ final class Store {
     var batch = writer.batch();
     on.transaction(
         () -> {
-          advance(on, batch, end);
+          advance(on, batch, position, end);
           writer.write();
           // Whoever waits for the batch then finds a change table whole that has come free.
           if (postponed.isMoving() || (batch.heartbeat != null && !postponed.isEmpty())) {
             on.execute("select cdc_internal.resume_postponed()");
           }
-          record(on, batch, end);
+          record(on, batch, position, end);
         });
     stored(on, batch, end);
     if (!batch.adoptions.isEmpty() || !postponed.isEmpty()) {
@@ -203,7 +216,7 @@ final class Store {
    * Also rereads the settings, since under load there are few idle moments for that. It fails once
    * an incompatible release is installed, so that nothing more is stored in the old way.
    */
-  private void advance(Session on, Batch batch, long end) {
+  private void advance(Session on, Batch batch, long start, long end) {
     orders =
         on
             .list(
@@ -212,7 +225,7 @@ final class Store {
                     + Installation.IS_COMPATIBLE,
                 Orders::of,
                 epoch,
-                pgLsn(position),
+                pgLsn(start),
                 pgLsn(end),
                 batch.tally.lastTime(),
                 goal.isStream(),
@@ -222,12 +235,12 @@ final class Store {
             .orElseThrow(() -> Installation.incompatibility(on));
   }
 
-  private void record(Session on, Batch batch, long end) {
+  private void record(Session on, Batch batch, long start, long end) {
     batch.doubts.record(on);
-    batch.tally.record(on, new Lsn(epoch, position), new Lsn(epoch, end), batch.adoptions.size());
+    batch.tally.record(on, new Lsn(epoch, start), new Lsn(epoch, end), batch.adoptions.size());
   }
 
-  private void stored(Session on, Batch batch, long end) {
+  void stored(Session on, Batch batch, long end) {
     position = end;
     if (batch.tally.hasCommits()) {
       probe = null;
@@ -320,6 +333,7 @@ final class Store {
    */
   void keepAlive(boolean isQuiet) {
     orders = Orders.read(session);
+    findSegments();
     session.execute("select cdc_internal.notice_detaching()");
     noticeUnseenDdl();
     answerWaiters();

@@ -1,6 +1,7 @@
 package dev.hindsight.capture;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
@@ -22,10 +23,14 @@ import org.slf4j.LoggerFactory;
  *
  * <p>One server process cannot keep up with a backlog, so there a full batch starts on a second
  * connection while the one before it is still being copied. It commits only after that one has.
+ * A large backlog goes into a {@link BulkLoad} instead.
  */
 final class Writers implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Writers.class);
   private static final Future<?> DONE = CompletableFuture.completedFuture(null);
+
+  /** The time between a bulk load that came to nothing and the next. */
+  private static final long LOAD_PAUSE = SECONDS.toNanos(10);
 
   private final Store store;
   private final Supplier<Session> connector;
@@ -38,6 +43,8 @@ final class Writers implements AutoCloseable {
   private Future<?> beforeLast = DONE;
   private boolean lastMayBeOverlapped;
   private boolean lastIsOnSpare;
+  private @Nullable BulkLoad load;
+  private volatile long nextLoad = System.nanoTime();
 
   /** The caller's thread runs {@code whileWaiting} twice a second whenever it has to wait. */
   Writers(Store store, Supplier<Session> connector, Runnable whileWaiting) {
@@ -56,8 +63,17 @@ final class Writers implements AutoCloseable {
     return last.isDone();
   }
 
+  /** Whether a bulk load is waiting for its last batch, and that may end here. */
+  boolean endsLoad(long position) {
+    return load != null && load.endsAt(position);
+  }
+
   /** Throws whatever the work so far has failed with. */
   void awaitIdle() {
+    if (load != null) {
+      load.end();
+      load = null;
+    }
     await(beforeLast);
     await(last);
   }
@@ -65,6 +81,9 @@ final class Writers implements AutoCloseable {
   /** Takes the batch over, and closes it. */
   void write(Batch batch, long end, boolean isFull) {
     try {
+      if (BulkLoad.takes(batch) && loads(new BulkLoad.Part(batch, end), isFull)) {
+        return;
+      }
       // A postponement must not end beside a batch that still stages rows for it.
       boolean mayOverlap =
           batch.hasOnlyRows() && lastMayBeOverlapped && store.postponed().isEmpty();
@@ -84,6 +103,32 @@ final class Writers implements AutoCloseable {
       batch.close();
       throw e;
     }
+  }
+
+  /** Whether the part has joined a bulk load, or begun one. */
+  private boolean loads(BulkLoad.Part part, boolean isFull) {
+    if (load != null && load.offer(part, whileWaiting)) {
+      return true;
+    }
+    if (load != null) {
+      awaitIdle();
+    }
+    if (!isFull || System.nanoTime() - nextLoad < 0) {
+      return false;
+    }
+    var planned = call(() -> BulkLoad.plan(store, part)).orElse(null);
+    nextLoad = System.nanoTime() + LOAD_PAUSE;
+    if (planned == null) {
+      return false;
+    }
+    run(
+        () -> {
+          if (planned.run(part)) {
+            nextLoad = System.nanoTime();
+          }
+        });
+    load = planned;
+    return true;
   }
 
   private static void writeAndClose(Batch batch, Runnable write) {
@@ -139,6 +184,9 @@ final class Writers implements AutoCloseable {
 
   @Override
   public void close() {
+    if (load != null) {
+      load.end();
+    }
     threads.shutdown();
     if (spare != null) {
       spare.close();

@@ -89,9 +89,7 @@ public record Instance(int id, String name, String source, String alias, String 
   /** The disk space of its history, in words. */
   public String size(Session session) {
     return session
-        .text(
-            "select pg_catalog.pg_size_pretty(pg_catalog.pg_total_relation_size(cdc_internal.stored_relation(?)))",
-            "changes_" + id)
+        .text("select pg_catalog.pg_size_pretty(cdc_internal.history_size(?))", id)
         .orElseThrow();
   }
 

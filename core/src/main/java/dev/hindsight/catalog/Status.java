@@ -63,7 +63,7 @@ public record Status(
              cdc_internal.size_at_retention(history_bytes, sys.fn_cdc_map_lsn_to_time(start_lsn), minutes) as bytes_at_retention
       from cdc_internal.visible_instances
       join cdc_internal.instance_retentions using (instance_id)
-      cross join pg_total_relation_size(cdc_internal.stored_relation(pg_catalog.concat('changes_', instance_id))) history_bytes
+      cross join cdc_internal.history_size(instance_id) history_bytes
       left join cdc_internal.lapses using (instance_id)
       order by 1, 2
       """;

@@ -115,6 +115,10 @@ final class Scenario {
           .transact(Feature.DDL.isOn() && dice.oneIn(6))
           .forEach(kind -> tally.count("migration", kind));
     }
+    // Not by the dice, and not in the script: no answer may depend on it.
+    if (seed % 2 == 1) {
+      db.execute("select cdc_internal.add_segment(instance_id) from cdc_internal.marks");
+    }
   }
 
   private void undo() {

@@ -559,3 +559,12 @@ create table cdc_internal.thinned (
   instance_id integer primary key,
   lsn bytea not null
 );
+
+-- The segments that lie before the start of their history, and wait to be dropped: see admin/segment_expiry.sql.
+-- A row's xmin says which snapshots could still read that segment.
+create table cdc_internal.expired_segments (
+  name name primary key,
+  instance_id integer not null,
+  last_lsn bytea not null,
+  expired_at timestamptz not null
+);

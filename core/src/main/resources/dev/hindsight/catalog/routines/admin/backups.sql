@@ -45,7 +45,7 @@ begin
     cross join lateral (select * from cdc_internal.heads where instance_id = wanted.id offset 0) head
     -- Saved rows that wait for capture go by the first of their instances.
     cross join lateral (
-      select 'changes_' || wanted.id
+      select 'changes_' || wanted.id || case when number > 0 then '_' || number else '' end from cdc_internal.segments_of(wanted.id)
       union all
       select 'saved_' || save_id from cdc_internal.saves
       where saves.instance_id = wanted.id and saves.start_lsn is null

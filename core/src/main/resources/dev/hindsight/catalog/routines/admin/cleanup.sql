@@ -1,7 +1,8 @@
 -- Raises the start of some instances' histories to the first commit with the time of this one.
 -- Rows are deleted only after this has committed, and a query checks its range in its own snapshot,
 -- so it sees all of its window or is refused.
--- Given oldest_held, it stays behind the consumers that are at that commit or later, and at it for others.
+-- Given oldest_held, it stays behind the consumers that are at that commit or later, and at it for others,
+-- and it does not cut a segment that will soon have expired whole.
 create or replace function cdc_internal.raise_marks(targets integer[], new_mark bytea, oldest_held bytea, waits boolean)
 returns void
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -35,6 +36,9 @@ begin
       where instance_id = chosen and lsn >= lost_lsn and oldest_held is not null
       order by lsn
       limit 1));
+    if oldest_held is not null then
+      mark := cdc_internal.start_of_segment(chosen, mark);
+    end if;
     update cdc_internal.marks
     set start_lsn = mark, lost_lsn = greatest(lost_lsn, cdc_internal.last_change(chosen, mark))
     where instance_id = chosen and start_lsn < mark;
@@ -43,7 +47,8 @@ end $$;
 
 -- Deletes one batch of what lies before an instance's start, or with null the transactions that lie
 -- before every start. It goes on from where the last batch ended, so it never rereads dead rows,
--- and it returns null for that place when there is no more.
+-- and it returns null for that place when there is no more. Each segment has a row at the same ctid, so
+-- the delete tests the LSN again, in a form that does not tempt the planner to use its index.
 create or replace function cdc_internal.delete_expired(
   target integer, threshold bigint, inout resume_lsn bytea, inout resume_seqval bytea, out failure text
 )
@@ -59,10 +64,12 @@ begin
            where %3$s and start_lsn < $3
            order by 2, 3
            limit least($4, 1000000)
+         ), last as (
+           select start_lsn, seqval from expired order by 1 desc, 2 desc limit 1
          ), deleted as (
-           delete from %1$s where ctid = any(array(select ctid from expired))
+           delete from %1$s where ctid = any(array(select ctid from expired)) and start_lsn || '' between $1 and (select start_lsn from last)
          )
-         select start_lsn, seqval from expired order by 1 desc, 2 desc limit 1$sql$,
+         table last$sql$,
     coalesce('cdc_history.changes_' || target, 'cdc_internal.transactions'),
     case when target is null then '$2' else 'seqval' end,
     case when target is null then 'start_lsn >= $1' else '(start_lsn, seqval) >= ($1, $2)' end)
@@ -103,7 +110,8 @@ begin
 end $$;
 
 -- Deletes what has expired for one instance, or with null for all, and then in the mapping. Where it
--- may commit, it does after each batch. A failure is a warning, and does not stop the other tables.
+-- may commit, it does after each batch, and drops segments whole. Only the job leaves one that it could not
+-- drop for a later pass. A failure is a warning, and does not stop the other tables.
 create or replace procedure cdc_internal.purge(chosen integer, threshold bigint, is_job boolean, inout failed boolean)
 language plpgsql as $$
 declare
@@ -124,6 +132,15 @@ begin
   foreach target in array targets loop
     lsn := '';
     seqval := '';
+    if may_commit and target <> thinning then
+      while cdc_internal.tend_segments(target) loop
+        commit;
+      end loop;
+      commit;
+      if is_job and cdc_internal.awaiting_drop(target) <> '' then
+        lsn := sys.fn_cdc_increment_lsn(cdc_internal.awaiting_drop(target));
+      end if;
+    end if;
     while lsn is not null loop
       if is_job then
         select job.threshold into threshold from cdc.cdc_jobs job where job_type = 'cleanup' and is_started;

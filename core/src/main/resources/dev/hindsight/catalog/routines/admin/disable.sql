@@ -95,7 +95,8 @@ begin
     end if;
   end loop;
   execute format('drop view %s', instance.change_table);
-  execute format('drop table cdc_history.changes_%s', target);
+  execute (select 'drop table ' || string_agg(segment::text, ', ') from cdc_internal.segments_of(target));
+  delete from cdc_internal.expired_segments where instance_id = target;
 
   select * into head from cdc_internal.heads where instance_id = target;
   perform cdc_internal.shelve_retention(target);

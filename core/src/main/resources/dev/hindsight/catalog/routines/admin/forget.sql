@@ -5,7 +5,7 @@
 -- expressions for them from the texts in $1.
 create or replace function cdc_internal.keyed_changes(shape cdc_internal.shapes, out query text, out key_names text, out absent_key text)
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select format('select ctid as place, start_lsn as lsn, seqval, update_mask, %s from cdc_history.changes_%s',
+  select format('select tableoid as segment, ctid as place, start_lsn as lsn, seqval, update_mask, %s from cdc_history.changes_%s',
                 coalesce(string_agg(cdc_internal.field_expression(field, shape.fields) || ' as k' || id, ', '), 'null::integer as k'),
                 shape.instance_id),
          coalesce(string_agg('k' || id, ', '), 'k'),
@@ -97,7 +97,7 @@ begin
       $sql$with history as not materialized (%6$s), erased as (
              delete from cdc_history.changes_%1$s stored
              using (select history.* from history join pg_temp.traced using (lsn, seqval)) doomed
-             where stored.ctid = place
+             where stored.ctid = place and stored.tableoid = segment
              returning %2$s, stored.*
            ), images as materialized (
              select distinct on (%2$s) *
@@ -119,7 +119,7 @@ begin
              from images
              where (%2$s) not in (select * from shared)
            ), markers as (
-             insert into cdc_history.changes_%1$s (start_lsn, seqval, operation, update_mask, %3$s)
+             insert into %8$s (start_lsn, seqval, operation, update_mask, %3$s)
              select $2, '\x0000'::bytea || int8send(number - 1), 1, $4, %4$s from latest
              union all
              select $2, '\x0000'::bytea || int8send(number), 2, $5, %5$s from latest where operation in (2, 4) and not is_doubtful
@@ -135,7 +135,7 @@ begin
       string_agg('c' || id, ', ' order by id),
       string_agg(case when is_key then 'k' || id else 'null::' || stored_type end, ', ' order by id),
       string_agg(case when is_present then 'c' || id else 'null::' || stored_type end, ', ' order by id),
-      terms.query, terms.absent_key)
+      terms.query, terms.absent_key, cdc_internal.open_segment(shape.instance_id))
     from (select id, stored_type, ordinal = any(shape.key) and not is_superseded as is_key,
                  bool_or(attnum is not null) over (partition by ordinal) as is_present
           from unnest(shape.fields)) fields)

@@ -196,15 +196,15 @@ begin
   perform set_config('default_statistics_target', '10000', true);
   execute statement;
   perform set_config('default_statistics_target', usual, true);
-  execute format('delete from %s where ctid = $1', target) using lent;
+  execute format('delete from only %s where ctid = $1', target) using lent;
 end $$;
 
 -- It runs once the erasure has committed: until then, another session's sample would still take the rows.
 create or replace function cdc_internal.resample_history(family integer[]) returns void
 language sql set search_path = pg_catalog, pg_temp as $$
-  select cdc_internal.resample(('cdc_history.changes_' || instance_id)::regclass, null,
-                               '{"start_lsn": "", "seqval": "", "operation": 0, "update_mask": ""}')
-  from (select instance_id from cdc_internal.instances where instance_id = any(family) order by 1) members;
+  select cdc_internal.resample(segment, null, '{"start_lsn": "", "seqval": "", "operation": 0, "update_mask": ""}')
+  from (select segment from cdc_internal.instances, cdc_internal.segments_of(instance_id)
+        where instance_id = any(family) order by instance_id, number) members;
 
   select cdc_internal.resample(('cdc_internal.' || name)::regclass, columns, filler::jsonb || owner)
   from (select jsonb_build_object('instance_id', min(instance_id)) from cdc_internal.instances) any_instance(instance)

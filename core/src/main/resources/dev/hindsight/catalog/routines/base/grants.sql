@@ -120,6 +120,8 @@ grant execute on function cdc_internal.try_to_drop_slot_as_installer to pg_datab
 
 grant execute on function cdc.wait_for_capture, cdc.log, cdc.row_history to public;
 grant select on cdc_internal.stored_heartbeat, cdc_internal.changed_until to public;
+grant execute on function cdc_internal.plan_bulk_load, cdc_internal.begin_bulk_load, cdc_internal.end_bulk_load
+to hindsight_service;
 grant execute on function cdc_internal.note_heartbeat to hindsight_service;
 
 grant select on cdc_internal.bell to public;
@@ -164,4 +166,5 @@ grant execute on routine
   cdc_internal.has_expired, cdc_internal.thinned_between
 to public;
 grant execute on function cdc_internal.change_retention to pg_database_owner;
-grant execute on function cdc_internal.thin_out to pg_database_owner, hindsight_service;
+grant execute on function cdc_internal.thin_out, cdc_internal.tend_segments, cdc_internal.awaiting_drop
+to pg_database_owner, hindsight_service;

@@ -63,7 +63,7 @@ begin
     using commit_lsn, after_seqval;
     perform cdc_internal.store_staged(target);
   else
-    execute format('insert into cdc_history.changes_%s %s', target, cdc_internal.saved_changes(save, shape))
+    execute format('insert into %s %s', cdc_internal.open_segment(target), cdc_internal.saved_changes(save, shape))
     using commit_lsn, after_seqval;
   end if;
 end $$;

@@ -135,7 +135,8 @@ begin
   end if;
   -- The rights on a dropped table's history cannot be worked out again.
   perform cdc_internal.make_private(storage::regclass) from pg_class where oid = shape.source;
-  execute format('grant insert on %s to hindsight_service', storage);
+  execute format('grant insert on %s to hindsight_service',
+                 (select string_agg(segment::text, ', ') from cdc_internal.segments_of(instance.instance_id)));
   perform cdc_internal.align_backup_rights(array[instance.instance_id]);
 
   if (select indkey::text from pg_index where indexrelid = to_regclass('cdc_history.' || row_key))
@@ -153,6 +154,7 @@ begin
        where shape.version > 1 and attrelid = storage::regclass and attnum = any(key_columns) and attlen < 0
        limit 1));
   end if;
+  perform cdc_internal.index_segment(instance, segment) from cdc_internal.segments_of(instance.instance_id) where number > 0;
 end $$;
 
 -- Makes the storage, the gated view of it and the query functions fit the shape.

@@ -27,6 +27,9 @@ $$;
 create or replace function cdc_internal.require_stored(target integer, up_to bytea) returns boolean
 language plpgsql stable parallel safe set search_path = pg_catalog, pg_temp as $$
 begin
+  if pg_is_in_recovery() then
+    perform cdc_internal.require_segments(target);
+  end if;
   if cdc_internal.postponed_from(target) <= coalesce(up_to, '\xffff') then
     perform cdc_internal.fail('55P03', finding, fix) from cdc_internal.postponed where instance_id = target;
     perform cdc_internal.fail('55P03', 'the latest changes of that table cannot be read yet',

@@ -103,9 +103,9 @@ declare
     where instance_id = target and version = built_version);
   -- The concatenation fetches a large array once, and not for each of its cells.
   statement constant text := (
-    select format('insert into cdc_history.changes_%s select start_lsn, seqval, operation, update_mask, %s '
+    select format('insert into %s select start_lsn, seqval, operation, update_mask, %s '
                   'from (select *, cells || ''{}''::text[] as whole from cdc_internal.staged where %%s offset 0) staged',
-                  target, string_agg(format('whole[%s]::%s', id, stored_type), ', ' order by id))
+                  cdc_internal.open_segment(target), string_agg(format('whole[%s]::%s', id, stored_type), ', ' order by id))
     from unnest(fields));
 begin
   if changes = '{}' then

@@ -41,6 +41,7 @@ public final class Main {
         .addSubcommand(new UndoBenchmark(checkout, cleanup))
         .addSubcommand(new BinBenchmark(cleanup))
         .addSubcommand(new SchemaBenchmark(cleanup))
+        .addSubcommand(new WaitingBenchmark(checkout, cleanup))
         .addSubcommand(new SyncBenchmark(cleanup))
         .addSubcommand(new ConnectBenchmark(checkout, cleanup))
         .addSubcommand(new RetentionBenchmark(cleanup))

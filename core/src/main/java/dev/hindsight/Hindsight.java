@@ -126,6 +126,16 @@ public final class Hindsight implements AutoCloseable {
   }
 
   /**
+   * Starts capturing the table with a unique index as its key. If it is captured with another key,
+   * that changes, which is a break.
+   *
+   * @param key the index's name, or its columns with commas between
+   */
+  public void enableWithKey(String table, String key) {
+    enable(List.of(table), List.of(), List.of(), false, key, new Enabling.Listener() {});
+  }
+
+  /**
    * Starts capturing the schema's tables, and from then on each table that is created in it or
    * moved into it. Called again, it changes the rule. Tables that cannot be captured are logged and
    * skipped.
@@ -141,7 +151,8 @@ public final class Hindsight implements AutoCloseable {
                         session.warn(reason + "; skipped");
                       }
                     },
-                    false)
+                    false,
+                    null)
                 .enable(List.of(), List.of(rule), List.of()));
   }
 
@@ -194,7 +205,7 @@ public final class Hindsight implements AutoCloseable {
         });
   }
 
-  /** With all that {@link Enabling} offers. */
+  /** Each table keeps or finds its own key. */
   @Internal
   public void enable(
       List<String> tables,
@@ -202,9 +213,22 @@ public final class Hindsight implements AutoCloseable {
       List<String> excludedColumns,
       boolean recordsUsers,
       Enabling.Listener listener) {
+    enable(tables, rules, excludedColumns, recordsUsers, null, listener);
+  }
+
+  /** With all that {@link Enabling} offers. */
+  @Internal
+  public void enable(
+      List<String> tables,
+      List<SchemaRule> rules,
+      List<String> excludedColumns,
+      boolean recordsUsers,
+      @Nullable String key,
+      Enabling.Listener listener) {
     run(
         session ->
-            new Enabling(session, listener, recordsUsers).enable(tables, rules, excludedColumns));
+            new Enabling(session, listener, recordsUsers, key)
+                .enable(tables, rules, excludedColumns));
   }
 
   /** Whether capture is running, and how far behind it is. Empty if the database is not enabled. */

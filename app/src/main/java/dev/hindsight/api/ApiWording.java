@@ -15,7 +15,7 @@ final class ApiWording implements Wording {
     return switch (remedy) {
       case SET_UP, INSTALL -> byOperator("install");
       case UNINSTALL -> byOperator("uninstall");
-      case ENABLE_TABLE -> byOperator("enable");
+      case ENABLE_TABLE, CHOOSE_KEY -> byOperator("enable");
       case RUN_JOBS, CONNECT_DIRECTLY -> byOperator("run");
       case RESUME -> byOperator("resume");
       case SKIP_AHEAD -> byOperator("pause --now") + " Then they resume.";

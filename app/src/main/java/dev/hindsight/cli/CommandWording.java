@@ -19,6 +19,7 @@ final class CommandWording implements Wording {
       case INSTALL -> ": hindsight install";
       case UNINSTALL -> ": hindsight uninstall --apply";
       case ENABLE_TABLE -> ": hindsight enable " + (table == null ? "TABLE" : Request.quote(table));
+      case CHOOSE_KEY -> ": hindsight enable TABLE --key INDEX";
       case RUN_JOBS -> ": hindsight run";
       case CONNECT_DIRECTLY -> ": hindsight run --db URL";
       case RESUME -> ": hindsight resume";

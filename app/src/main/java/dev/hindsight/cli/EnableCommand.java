@@ -24,6 +24,7 @@ import picocli.CommandLine.Parameters;
     footer = {
       "  hindsight enable orders billing.invoices",
       "  hindsight enable orders --wal-limit 10GB",
+      "  hindsight enable members --key team_id,user_id",
       "  hindsight enable payments --retention 365d --record-users",
       "  hindsight enable --schema public --exclude-columns password_hash",
       "  hindsight enable --schema public --exclude-tables 'tmp_*,sessions'"
@@ -50,6 +51,14 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
       paramLabel = "C,...",
       description = "Keep these columns out of history, in each table that has them.")
   private List<String> excluded = new ArrayList<>();
+
+  @Option(
+      names = "--key",
+      paramLabel = "INDEX",
+      description =
+          "The unique index that tells the table's rows apart, by name or by its columns."
+              + " Default: the primary key, or else the only unique index on NOT NULL columns.")
+  private @Nullable String key;
 
   @Option(
       names = "--record-users",
@@ -79,6 +88,9 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
     if (schemas.isEmpty() && !excludedTables.isEmpty()) {
       throw badUsage("--exclude-tables needs --schema");
     }
+    if (key != null && (tables.size() != 1 || !schemas.isEmpty())) {
+      throw badUsage("--key is for one table, named by itself");
+    }
     DatabaseOption.refuseUrlsAmong(tables);
     var limit = Optional.ofNullable(walLimit).map(this::readLimit);
     var retention = retentionOptions.read(this::badUsage);
@@ -87,7 +99,7 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
       limit.ifPresent(wanted -> wanted.requireHarmless(session));
       var rules = schemas.stream().map(this::ruleFor).toList();
       var older = retention == null ? List.<Instance>of() : instancesOf(session);
-      database.on(session).enable(tables, rules, excluded, recordsUsers, this);
+      database.on(session).enable(tables, rules, excluded, recordsUsers, key, this);
       if (retention != null) {
         retentionOptions.apply(retention, session, terminal, tables, schemas, older);
         schemas.forEach(schema -> terminal.say(Rules.describe(session, schema)));
@@ -139,6 +151,11 @@ final class EnableCommand extends Subcommand implements Runnable, Enabling.Liste
   public void alreadyEnabled(Instance instance) {
     terminal.say(
         "Already capturing %s into %s.".formatted(instance.source(), instance.changeTable()));
+  }
+
+  @Override
+  public void keyed(String description) {
+    terminal.say(description);
   }
 
   @Override

@@ -21,6 +21,7 @@ public final class PageWording implements Wording {
       case SEE_CHECKUP -> inTerminal("doctor");
       case RELOAD_TARGET -> inTerminal("sync --reload");
       case CHOOSE_TARGET_SCHEMA -> inTerminal("sync --target-schema");
+      case CHOOSE_KEY -> inTerminal("enable TABLE --key INDEX");
       case ENABLE_TABLE -> " under Settings.";
       case SEE_STATUS -> ". See also the Overview.";
       case LIST_TRANSACTIONS -> ". See also Transactions.";

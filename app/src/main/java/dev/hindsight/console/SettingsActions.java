@@ -39,6 +39,11 @@ final class SettingsActions {
           }
 
           @Override
+          public void keyed(String description) {
+            done.add(description);
+          }
+
+          @Override
           public void alreadyEnabled(Instance instance) {
             done.add("Already capturing %s.".formatted(instance.source()));
           }

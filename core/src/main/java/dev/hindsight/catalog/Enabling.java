@@ -17,6 +17,9 @@ public final class Enabling {
 
     default void alreadyEnabled(Instance instance) {}
 
+    /** A table's key is a unique index, as described. One without a key gets a warning. */
+    default void keyed(String description) {}
+
     /** A table of a whole schema cannot be captured. */
     default void skipped(String reason) {}
 
@@ -38,11 +41,15 @@ public final class Enabling {
   private final Session session;
   private final Listener listener;
   private final boolean recordsUsers;
+  private final @Nullable String key;
 
   /**
    * With {@code recordsUsers}, every named table gets the trigger that records who writes to it.
+   *
+   * @param key the name or the columns of the named tables' unique index, or null to find a key
    */
-  public Enabling(Session session, Listener listener, boolean recordsUsers) {
+  public Enabling(Session session, Listener listener, boolean recordsUsers, @Nullable String key) {
+    this.key = key;
     this.recordsUsers = recordsUsers;
     this.session = session;
     this.listener = listener;
@@ -111,9 +118,10 @@ public final class Enabling {
       var table = Table.parse(session, written);
       sources.add(
           session.one(
-              "select source::oid, cdc_internal.require_capturable(source)"
+              "select source::oid, cdc_internal.require_capturable(source), cdc_internal.resolve_key(source, ?::text)"
                   + " from cdc_internal.require_table(?, ?) source",
               row -> row.getLong(1),
+              key,
               table.schema(),
               table.name()));
     }
@@ -178,6 +186,13 @@ public final class Enabling {
       Optional.ofNullable(instances.get(member.oid()))
           .ifPresent(member.isCaptured() ? listener::alreadyEnabled : listener::enabled);
     }
+    tellKeys("?::oid[]", (Object) members.stream().mapToLong(Member::oid).toArray());
+  }
+
+  private void tellKeys(String sources, Object... arguments) {
+    session
+        .list("select cdc_internal.tell_keys(" + sources + ")", row -> row.getString(1), arguments)
+        .forEach(listener::keyed);
   }
 
   private void take(Step step) {
@@ -189,13 +204,19 @@ public final class Enabling {
                 "select cdc_internal.confirm_by_name(cdc_internal.require_table(?, ?))",
                 table.schema(),
                 table.name());
+            if (key != null) {
+              session.execute(
+                  "select cdc_internal.set_key(source, cdc_internal.resolve_key(source, ?)) from cdc_internal.require_table(?, ?) source",
+                  key,
+                  table.schema(),
+                  table.name());
+            }
           } else {
             session.execute(
-                "call sys.sp_cdc_enable_table(?, ?, cdc_internal.free_name(?, ?), excluded_column_list => ?)",
+                "select cdc_internal.enable_with_defaults(?, ?, ?::text, ?)",
                 table.schema(),
                 table.name(),
-                table.schema(),
-                table.name(),
+                key,
                 step.excluded());
           }
           if (recordsUsers) {
@@ -208,5 +229,6 @@ public final class Enabling {
     } else {
       listener.enabled(instances.get(instances.size() - 1));
     }
+    tellKeys("array[cdc_internal.require_table(?, ?)]", table.schema(), table.name());
   }
 }

@@ -21,6 +21,8 @@ public enum Remedy {
   UNINSTALL,
   /** Start capturing a table. */
   ENABLE_TABLE,
+  /** Choose the unique index that is a table's key. */
+  CHOOSE_KEY,
   /** Start a process that runs the capture and cleanup jobs. */
   RUN_JOBS,
   /** Give the jobs the server's own address, in place of a pool or a pooler. */

@@ -111,6 +111,42 @@ class HelpTest {
   }
 
   @Test
+  void scriptsFindSqlServersBuiltInsOnTheSearchPath(TestDatabase db) {
+    captureItem(db, ITEM);
+    db.execute("insert into item values (1)", "insert into item values (2)");
+    assertThat(changes(db, "id")).hasSize(2);
+    var role = db.createRole("");
+    db.execute("grant select on item to " + role);
+    var reader = db.connect(role);
+    reader.execute("set search_path = public, sys");
+
+    assertThat(
+            reader.value(
+                """
+                select object_schema_name(source_object_id), object_name(source_object_id), object_schema_name(object_id),
+                       object_name(object_id), object_name('sys.fn_cdc_get_max_lsn'::regproc), object_name(0), db_name(), db_name(null)
+                from cdc.change_tables
+                """))
+        .isEqualTo("public|item|cdc|public_item_ct|fn_cdc_get_max_lsn|null|" + db.name() + "|null");
+    assertThat(
+            reader.value(
+                "select s.name, schema_name(schema_id) from sys.tables join sys.schemas s using (schema_id)"))
+        .isEqualTo("public|public");
+    assertThat(
+            reader.value(
+                """
+                select max(__$start_lsn) = (array_agg(__$start_lsn order by id))[2], sys.max(__$start_lsn) = max(__$start_lsn),
+                       sys.min(__$start_lsn) = (array_agg(__$start_lsn order by id))[1], sys.max(__$end_lsn), max('a'), min(id)
+                from cdc.public_item_ct
+                """))
+        .isEqualTo("t|t|t|null|a|1");
+    assertThat(reader.value("select max(start_lsn) = sys.fn_cdc_get_max_lsn() from cdc.lsn_time_mapping"))
+        .isEqualTo("t");
+    assertThat(db.value("select count(*) from cdc.cdc_jobs where database_id = sys.db_id(upper(current_database()))"))
+        .isEqualTo("2");
+  }
+
+  @Test
   void historyGoesIntoTheChosenTablespace(TestDatabase db) {
     var space = db.name() + "_space";
     prepare(

@@ -460,6 +460,8 @@ create table cdc_internal.departures (
 );
 
 alter table cdc_internal.instances
+  -- Without a primary key, a unique index may become its key unasked: see ddl/keys.sql.
+  add picks_key boolean not null default false,
   -- Only a rule enabled it, and nobody named its table.
   add is_ruled boolean not null default false,
   -- Names that are excluded in any letter case, in lower case.

@@ -127,6 +127,7 @@ begin
     merged.wants_net_changes := case when kept.wants_net_changes is false then wanted.wants_net_changes else kept.wants_net_changes end;
     merged.gate := coalesce(wanted.gate, kept.gate);
     merged.chosen_index := wanted.chosen_index;
+    merged.picks_key := wanted.picks_key;
     merged.follows_columns := kept.follows_columns and wanted.follows_columns;
     merged.excluded_names := kept.excluded_names || array(select unnest(wanted.excluded_names) except select unnest(kept.excluded_names));
     merged.excluded_spellings :=
@@ -135,8 +136,8 @@ begin
     merged.is_ruled := kept.is_ruled and wanted.is_ruled;
     -- Capture updates this row too, and should not have to wait for a migration that changes nothing in it.
     update cdc_internal.instances
-    set (wants_net_changes, gate, chosen_index, follows_columns, excluded_names, excluded_spellings, partition_switch, is_ruled)
-      = (merged.wants_net_changes, merged.gate, merged.chosen_index, merged.follows_columns, merged.excluded_names,
+    set (wants_net_changes, gate, chosen_index, picks_key, follows_columns, excluded_names, excluded_spellings, partition_switch, is_ruled)
+      = (merged.wants_net_changes, merged.gate, merged.chosen_index, merged.picks_key, merged.follows_columns, merged.excluded_names,
          merged.excluded_spellings, merged.partition_switch, merged.is_ruled)
     where instance_id = previous.instance_id and merged::text <> kept::text;
     insert into cdc_internal.breaks (instance_id, version, kind, reason)
@@ -152,10 +153,10 @@ begin
 
   insert into cdc_internal.instances
     (name, wants_net_changes, gate, chosen_index, follows_columns, excluded_names, tablespace_name, partition_switch,
-     is_ruled, excluded_spellings, starts_with_table)
+     is_ruled, excluded_spellings, starts_with_table, picks_key)
   values (wanted.name, wanted.wants_net_changes, wanted.gate, wanted.chosen_index, wanted.follows_columns,
           wanted.excluded_names, wanted.tablespace_name, wanted.partition_switch,
-          wanted.is_ruled, coalesce(wanted.excluded_spellings, '{}'), wanted.starts_with_table is true)
+          wanted.is_ruled, coalesce(wanted.excluded_spellings, '{}'), wanted.starts_with_table is true, wanted.picks_key)
   returning instance_id, 0, '{}' into previous.instance_id, previous.version, previous.fields;
   perform cdc_internal.adopt_retention(previous.instance_id, new_source);
   return previous;
@@ -182,6 +183,7 @@ begin
   perform cdc_internal.require_capturable(new_source);
 
   wanted.is_ruled := wanted.is_ruled is true;
+  wanted.picks_key := wanted.picks_key is true;
   if not wanted.is_ruled and exists (select from cdc_internal.rules) then
     if cdc_internal.take_from_rule(new_source, wanted, listed_names) then
       perform cdc_internal.end_own_ddl(note);
@@ -255,6 +257,24 @@ begin
     raise warning 'the generated columns of % will be null in its history', source
       using hint = 'PostgreSQL logs them from version 18 on.';
   end if;
+end $$;
+
+-- Unlike SQL Server's procedure, this finds a free name, and a key among the unique indexes.
+create or replace function cdc_internal.enable_with_defaults(schema_name text, table_name text, key text, excluded_list text)
+returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  source constant regclass := cdc_internal.require_table(schema_name, table_name);
+  wanted cdc_internal.instances;
+begin
+  wanted.name := cdc_internal.free_name(schema_name, table_name);
+  wanted.partition_switch := true;
+  wanted.follows_columns := true;
+  wanted.picks_key := true;
+  wanted.chosen_index := cdc_internal.resolve_key(source, key);
+  wanted.excluded_names := cdc_internal.resolve_columns(source, excluded_list);
+  perform cdc_internal.enable_table(source, wanted, null);
+  perform cdc_internal.warn_of_costs(source), cdc_internal.warn_of_standstill();
 end $$;
 
 create or replace procedure sys.sp_cdc_enable_table(

@@ -1,6 +1,7 @@
 create or replace view cdc.cdc_jobs with (security_barrier) as
 select job_type, maxtrans, maxscans, continuous, pollinginterval, retention, threshold,
-       job_id, format('cdc.%s_%s', current_database(), job_type) as job_name, is_started, changed_at
+       job_id, format('cdc.%s_%s', current_database(), job_type) as job_name, is_started, changed_at,
+       (select oid from pg_catalog.pg_database where datname = current_database()) as database_id
 from cdc_internal.jobs
 where cdc_internal.require_operator();
 

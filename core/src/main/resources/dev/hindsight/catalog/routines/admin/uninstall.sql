@@ -4,7 +4,7 @@ language sql immutable as $$
          ('cdc.transactions'), ('cdc.breaks'), ('cdc.ddl_history'), ('cdc.undos'), ('cdc.cdc_jobs'),
          ('cdc.consumers'), ('cdc.erasures'), ('cdc.schema_rules'), ('cdc.uncaptured_tables'), ('cdc.recycle_bin'),
          ('cdc.retentions'),
-         ('sys.databases'), ('sys.tables'), ('sys.dm_cdc_log_scan_sessions'), ('sys.dm_cdc_errors')
+         ('sys.databases'), ('sys.schemas'), ('sys.tables'), ('sys.dm_cdc_log_scan_sessions'), ('sys.dm_cdc_errors')
 $$;
 
 create or replace function cdc_internal.require_installer() returns void
@@ -35,6 +35,8 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
            or classid = 'pg_proc'::regclass and objid in (
                 select oid from pg_proc
                 where proname ~ '^(sp|fn)_(ms)?cdc_'
+                   or oid = any('{sys.object_name(oid), sys.object_schema_name(oid), sys.schema_name(oid), sys.db_id(text),
+                                  sys.db_name(oid), sys.max(bytea), sys.min(bytea)}'::regprocedure[])
                    or prorettype::regtype::text ~ '^cdc_internal[.]past_row_'
                    or proname in ('set_context', 'record_users', 'create_consumer', 'unread', 'acknowledge', 'drop_consumer',
                                   'set_consumer_ceiling', 'enable_schema', 'disable_schema', 'set_recycle_bin',

@@ -153,6 +153,7 @@ to public;
 grant execute on function
   cdc_internal.set_rule, cdc_internal.enable_by_rule, cdc_internal.end_rule, cdc_internal.confirm_by_name
 to pg_database_owner;
+grant execute on function cdc_internal.set_key, cdc_internal.tell_keys to pg_database_owner;
 grant execute on function cdc_internal.tend_rules to hindsight_service;
 
 grant execute on function cdc_internal.version_links to public;

@@ -36,7 +36,9 @@ begin
     )
     select null::integer, 'drop', 'the table was dropped', false, false where shape.source is null and not cdc_internal.was_saved(previous.source)
     union all
-    select null, 'key', 'the key changed', previous.key = '{}' and not cdc_internal.may_hold_rows(shape.leaves),
+    select null, 'key', 'the key changed',
+           (previous.key = '{}' or shape.key <> '{}' and exists (select from pg_index where indexrelid = previous.key_index))
+             and not cdc_internal.may_hold_rows(shape.leaves),
            cdc_internal.has_saved_key(previous, shape)
     where shape.key <> previous.key
     union all
@@ -57,6 +59,22 @@ begin
                 else cdc_internal.keeps_values(shape, old_field, new_field) end
     from columns
     where case when is_missed then true when event is not null then not is_new or cdc_internal.may_hold_rows(shape.leaves) end;
+end $$;
+
+-- Stores those breaks with the shape that has just been added, and warns of them.
+create or replace function cdc_internal.record_breaks(previous cdc_internal.shapes, shape cdc_internal.shapes, is_unseen boolean)
+returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+declare
+  break cdc_internal.breaks;
+begin
+  for break in
+    insert into cdc_internal.breaks (instance_id, version, ordinal, kind, reason, is_provisional, is_crossable)
+    select shape.instance_id, shape.version + 1, * from cdc_internal.breaks_between(previous, shape, is_unseen)
+    returning *
+  loop
+    perform cdc_internal.warn_of_break(shape, break);
+  end loop;
 end $$;
 
 -- A view is bound to a column, not to its name, so it stays with one that steps aside.
@@ -86,7 +104,6 @@ declare
   previous cdc_internal.shapes;
   shape cdc_internal.shapes;
   is_rewritten boolean;
-  break cdc_internal.breaks;
 begin
   perform cdc_internal.renew_sightings(target, is_unseen or not cdc_internal.has_event_triggers());
   loop
@@ -121,13 +138,7 @@ begin
 
   perform cdc_internal.follow_dropped_columns(previous, shape);
   perform cdc_internal.follow_partitions(previous, shape, is_unseen);
-  for break in
-    insert into cdc_internal.breaks (instance_id, version, ordinal, kind, reason, is_provisional, is_crossable)
-    select target, shape.version + 1, * from cdc_internal.breaks_between(previous, shape, is_unseen)
-    returning *
-  loop
-    perform cdc_internal.warn_of_break(shape, break);
-  end loop;
+  perform cdc_internal.record_breaks(previous, shape, is_unseen);
   perform cdc_internal.follow_fills(previous, shape, is_unseen);
   perform cdc_internal.warn_of_bound_views(previous, shape);
   if not previous.leaves <@ shape.leaves then

@@ -145,21 +145,7 @@ begin
       where layout is not null);
   end if;
 
-  -- REINDEX CONCURRENTLY keeps an index's name and changes its OID; RENAME does the opposite.
-  select indexrelid, relname,
-         array(select field.ordinal
-               from unnest((indkey::smallint[])[0:indnkeyatts - 1]) with ordinality part(attnum, place)
-               left join unnest(shape.fields) field using (attnum)
-               order by place)
-  into shape.key_index, shape.key_name, shape.key
-  from pg_index
-  join pg_class on pg_class.oid = indexrelid
-  where indrelid = current_source
-    and (indisprimary or instance.chosen_index is not null
-         and (indexrelid = previous.key_index or relname in (previous.key_name, instance.chosen_index)))
-    and not exists (select from cdc_internal.key_obstacle(indexrelid))
-  order by indisprimary, indexrelid = previous.key_index desc, relname
-  limit 1;
+  select * into shape.key_index, shape.key_name, shape.key from cdc_internal.next_key(instance, previous, shape);
   if shape.key is null or array_position(shape.key, null) is not null then
     shape.key := '{}';
   end if;

@@ -1,12 +1,17 @@
 -- What whoever runs a migration is told of its breaks.
 
--- Whether the table has, to all appearances, never had a row. Only a message depends on this, since
--- the server's counters can lag or be reset, and the change table must not be opened.
+-- Whether these tables have, to all appearances, never had a row. Nothing may depend on this to be right,
+-- since the server's counters can lag or be reset, and the change table must not be opened.
+create or replace function cdc_internal.seems_never_filled(leaves regclass[]) returns boolean
+language sql set search_path = pg_catalog, pg_temp as $$
+  select not cdc_internal.may_hold_rows(leaves)
+     and not exists (select from unnest(leaves) leaf where pg_stat_get_tuples_inserted(leaf) + pg_stat_get_xact_tuples_inserted(leaf) > 0)
+$$;
+
+-- The same for a table and those that had its history before it.
 create or replace function cdc_internal.seems_unwritten(shape cdc_internal.shapes) returns boolean
 language sql set search_path = pg_catalog, pg_temp as $$
-  select shape.leaves <> '{}' and not cdc_internal.may_hold_rows(shape.leaves)
-     and not exists (select from unnest(shape.leaves) leaf
-                     where pg_stat_get_tuples_inserted(leaf) + pg_stat_get_xact_tuples_inserted(leaf) > 0)
+  select shape.leaves <> '{}' and cdc_internal.seems_never_filled(shape.leaves)
      and not exists (select from cdc_internal.activity where grain = 3600 and instance_id = shape.instance_id)
 $$;
 

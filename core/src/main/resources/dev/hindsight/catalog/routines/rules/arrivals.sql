@@ -74,6 +74,7 @@ begin
   select * into candidate from cdc_internal.candidates where source = arrival and home = cdc_internal.home();
   wanted.is_ruled := true;
   wanted.follows_columns := true;
+  wanted.picks_key := true;
   wanted.partition_switch := true;
   wanted.gate := candidate.gate;
   wanted.excluded_names := coalesce(candidate.excluded_names, '{}');
@@ -118,8 +119,8 @@ begin
   set version = excluded.version, readers = case when noted.version = excluded.version then noted.readers else excluded.readers end,
       reason = null
   returning * into departure;
-  select name, coalesce(gate, wanted.gate), chosen_index, partition_switch, wants_net_changes
-  into wanted.name, wanted.gate, wanted.chosen_index, wanted.partition_switch, wanted.wants_net_changes
+  select name, coalesce(gate, wanted.gate), chosen_index, picks_key, partition_switch, wants_net_changes
+  into wanted.name, wanted.gate, wanted.chosen_index, wanted.picks_key, wanted.partition_switch, wanted.wants_net_changes
   from cdc_internal.instances
   where instance_id = target;
   wanted.excluded_names := wanted.excluded_names || cdc_internal.names_kept_out(target);

@@ -167,6 +167,7 @@ begin
     if problem is not null then
       raise warning '%; skipped', problem;
     end if;
+    perform cdc_internal.tell_keys(array[step.member]);
   end loop;
   perform cdc_internal.warn_of_standstill();
 end $$;

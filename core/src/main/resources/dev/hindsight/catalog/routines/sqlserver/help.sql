@@ -7,6 +7,10 @@ select datname::text collate "default" as name,
                          where datoid = pg_database.oid and slot_name = 'hindsight_' || pg_database.oid) end as is_cdc_enabled
 from pg_catalog.pg_database;
 
+create or replace view sys.schemas as
+select nspname::text collate "default" as name, oid as schema_id, nspowner as principal_id
+from pg_catalog.pg_namespace;
+
 create or replace view sys.tables as
 select relname::text collate "default" as name,
        oid as object_id,

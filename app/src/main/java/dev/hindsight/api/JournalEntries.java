@@ -31,7 +31,9 @@ final class JournalEntries {
         "command", entry.command(),
         "reverses", entry.reverses() == 0 ? null : entry.reverses(),
         "reversed_by", entry.reversedBy() == 0 ? null : entry.reversedBy(),
-        "is_reversed_in_part", entry.isReversedInPart());
+        "is_reversed_in_part", entry.isReversedInPart(),
+        "reversed_part", entry.reversedPart(),
+        "is_captured", entry.isCaptured());
   }
 
   private static Object counts(AppliedUndo.Table table) {

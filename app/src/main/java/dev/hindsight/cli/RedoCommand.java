@@ -18,7 +18,7 @@ final class RedoCommand extends ReversingCommand {
       index = "0",
       paramLabel = "UNDO_ID",
       arity = "0..1",
-      description = "Default: the latest that has not been redone.")
+      description = "Default: the latest that has not been wholly redone.")
   private @Nullable String id;
 
   @Parameters(

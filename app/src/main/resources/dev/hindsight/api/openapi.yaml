@@ -457,7 +457,7 @@ components:
           type: array
           items:
             type: object
-            required: [undo_id, action, time, who, lsn, summary, is_partial, tables, command, reverses, reversed_by, is_reversed_in_part]
+            required: [undo_id, action, time, who, lsn, summary, is_partial, tables, command, reverses, reversed_by, is_reversed_in_part, reversed_part, is_captured]
             properties:
               undo_id: {type: integer, format: int64}
               action: {type: string, enum: [undo, rewind, redo]}
@@ -471,6 +471,8 @@ components:
               reverses: {type: [integer, "null"], format: int64}
               reversed_by: {type: [integer, "null"], format: int64}
               is_reversed_in_part: {type: boolean, description: Whether that entry was partial.}
+              reversed_part: {type: [string, "null"], description: 'If so, how much has been taken back, such as "1 of 10 rows".'}
+              is_captured: {type: boolean, description: Whether any of its tables is still captured. If none is then it cannot be redone.}
         next: {$ref: "#/components/schemas/Next"}
         warnings: {$ref: "#/components/schemas/Texts"}
 

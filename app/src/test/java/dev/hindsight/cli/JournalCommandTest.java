@@ -126,4 +126,60 @@ class JournalCommandTest {
     assertThat(newest(reader))
         .endsWith("(public.item: 1 deleted; a table that is no longer captured).|f");
   }
+
+  @Test
+  @Tag("slow")
+  void aRedoWithoutANumberFinishesOneThatWasPartial(TestDatabase db) {
+    db.execute(
+        "create table item (id integer primary key, price integer)",
+        "insert into item select generate_series(1, 10), 5");
+    Run.ok(db, "enable", "item");
+    Run.ok(db, "undo", "--xid", commit(db, "insert into item values (11)"), "--apply");
+    Run.ok(db, "undo", "--xid", commit(db, "update item set price = 0"), "--apply");
+    db.execute("update item set price = 7 where id > 1");
+
+    Run.ok(db, "redo", "--on-conflict", "skip", "--apply");
+    assertThat(Run.ok(db, "journal").out()).contains("#3 (1 of 10 rows)");
+    db.execute("update item set price = 5 where id > 1");
+    Run.ok(db, "redo", "--on-conflict", "overwrite", "--apply");
+
+    assertThat(db.value("select count(*) || ' ' || max(price) from item")).isEqualTo("10 0");
+    assertThat(db.rows("select reversed_by, reversed_part is null from cdc.undos where undo_id = 2"))
+        .containsExactly("4|t");
+  }
+
+  @Test
+  @Tag("slow")
+  void entriesOutlastADisabledTableForItsRetention(TestDatabase db) {
+    db.execute(
+        "create table item (id integer primary key); create table note (body text)",
+        "grant select on item to public");
+    Run.ok(db, "enable", "item", "note");
+    var reader = db.connect(db.createRole(""));
+    var shared = commit(db, "insert into item values (1); insert into note values ('a')");
+    Run.ok(db, "undo", "--xid", shared, "--apply");
+    var own = commit(db, "insert into note values ('private')");
+    Run.ok(db, "undo", "note", "--xid", own, "--where", "body = 'private'", "--apply");
+    Run.ok(db, "run", "--once");
+
+    Run.ok(db, "disable", "note", "--apply");
+    assertThat(newest(db)).contains("public.note: 1 deleted, no longer captured");
+    assertThat(db.rows("select command from cdc.undos").toString()).doesNotContain("private");
+    assertThat(reader.rows("select undo_id from cdc.undos")).containsExactly("1");
+    Run.of(db.url(), "redo", "2").assertFailed(1, "its tables have been disabled");
+    var redo = Run.ok(db, "redo", "--apply");
+    assertThat(redo.out() + redo.err()).contains("has been disabled since");
+    assertThat(db.rows("table item")).containsExactly("1");
+
+    Run.ok(db, "run", "--once");
+    Run.ok(db, "disable", "item", "--apply");
+    Run.ok(db, "enable", "item");
+    var cleanup = "call sys.sp_cdc_cleanup_change_table('public_item', sys.fn_cdc_get_max_lsn())";
+    db.execute("insert into item values (2)");
+    Run.ok(db, "run", "--once");
+    db.execute(cleanup);
+    assertThat(db.rows("select undo_id from cdc.undos order by 1")).containsExactly("1", "2", "3");
+    db.execute("update cdc_internal.undos set kept_until = now() where undo_id < 3", cleanup);
+    assertThat(db.rows("select undo_id from cdc_internal.undos")).containsExactly("3");
+  }
 }

@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  * @param reversedBy the entry that took it back, or 0
  * @param summary what it did, in words
  * @param isPartial whether it left changes of its transactions standing; null if that is not known
- * @param isReversedInPart whether the entry that took it back was partial
+ * @param reversedPart if only some of it was taken back, how much, as in "1 of 10 rows"
+ * @param isCaptured whether any of its tables is still captured
  */
 public record AppliedUndo(
     long id,
@@ -29,7 +30,18 @@ public record AppliedUndo(
     String summary,
     @Nullable Boolean isPartial,
     List<Table> tables,
-    boolean isReversedInPart) {
+    @Nullable String reversedPart,
+    boolean isCaptured) {
+
+  /** Whether the entry that took it back was partial. */
+  public boolean isReversedInPart() {
+    return reversedPart != null;
+  }
+
+  /** Whether a redo has anything of it left to take back. */
+  public boolean isRedoable() {
+    return isCaptured && (reversedBy == 0 || isReversedInPart());
+  }
 
   /** The rows that it wrote in one table. */
   public record Table(String name, long inserts, long updates, long deletes) {}
@@ -46,7 +58,7 @@ public record AppliedUndo(
     return """
         select undo_id as id, pg_catalog.date_trunc('second', applied_at) as applied,
                cdc_internal.who(null, db_user, array[db_role], null) as who, summary as what,
-               coalesce('#' || reversed_by, '') as "taken back by"
+               pg_catalog.concat('#' || reversed_by, ' (' || reversed_part || ')') as "taken back by"
         from (%s) entries
         """
         .formatted(exact(limit));
@@ -61,7 +73,7 @@ public record AppliedUndo(
                '0x' || pg_catalog.encode(start_lsn, 'hex'), reverses, reversed_by, summary, is_partial,
                array(select array[each ->> 'table', each ->> 'inserts', each ->> 'updates', each ->> 'deletes']
                      from pg_catalog.jsonb_array_elements(tables) each),
-               (select is_partial is not false from cdc.undos later where later.undo_id = undos.reversed_by)
+               reversed_part, is_captured
         from cdc.undos
         where undo_id < ?
         order by undo_id desc
@@ -82,7 +94,8 @@ public record AppliedUndo(
                 Stream.of((Object[]) row.getArray(11).getArray())
                     .map(each -> table((String[]) each))
                     .toList(),
-                row.getBoolean(12)),
+                row.getString(12),
+                row.getBoolean(13)),
         id,
         limit);
   }

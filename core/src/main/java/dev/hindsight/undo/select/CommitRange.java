@@ -49,6 +49,13 @@ public record CommitRange(
     return whole(new Selection.Between(window.start(), new Moment.Commit(window.last())), window);
   }
 
+  /** For a redo, how many of the entry's instances have been disabled since; otherwise none. */
+  long disabledCount(Session session) {
+    return reverses == null
+        ? 0
+        : session.one("select cdc_internal.disabled_count(?)", row -> row.getLong(1), (Object) first.bytes());
+  }
+
   private static CommitRange whole(Selection pinned, Window window) {
     return new CommitRange(pinned, window.first(), window.last(), List.of(), null);
   }
@@ -94,17 +101,14 @@ public record CommitRange(
     return session
         .list(
             """
-            select undo_id, start_lsn
+            select undo_id, start_lsn, is_captured
             from cdc.undos
-            where start_lsn is not null and coalesce(undo_id = ?::bigint, action <> 'redo' and reversed_by is null)
+            where start_lsn is not null
+              and coalesce(undo_id = ?::bigint, action <> 'redo' and is_captured and (reversed_by is null or reversed_part is not null))
             order by start_lsn desc
             limit 1
             """,
-            row ->
-                single(
-                    new Selection.Redo(row.getLong(1)),
-                    List.of(Lsn.of(row.getBytes(2))),
-                    row.getLong(1)),
+            row -> entry(row.getLong(1), Lsn.of(row.getBytes(2)), row.getBoolean(3)),
             undoId)
         .stream()
         .findFirst()
@@ -115,7 +119,17 @@ public record CommitRange(
                     undoId == null
                         ? "there is no undo or rewind left to redo"
                         : "there is no undo #" + undoId,
-                    "cdc.undos lists those that are within retention and that your role may read."));
+                    "The journal (cdc.undos) lists those that are within retention and that your role may read."));
+  }
+
+  private static CommitRange entry(long id, Lsn commit, boolean isCaptured) {
+    if (!isCaptured) {
+      throw new HindsightException(
+          SqlState.TABLE_NOT_CAPTURED,
+          "cannot redo #%s: its tables have been disabled since".formatted(id),
+          "Disabling discarded their history, which a redo needs.");
+    }
+    return single(new Selection.Redo(id), List.of(commit), id);
   }
 
   private static HindsightException unknown(String problem) {

@@ -123,7 +123,7 @@ public final class Scope {
           .ifPresent(table -> table.requireHistory(session, commits.first()));
     }
     requireUnthinned(table -> true);
-    return changedIn(commits::selects);
+    return changedIn(commits::selects, true);
   }
 
   private void requireUnthinned(Predicate<CapturedTable> isWanted) {
@@ -181,7 +181,7 @@ public final class Scope {
 
   /** The tables that the dependent transactions changed. */
   List<CapturedTable> dependent() {
-    return commits.dependent() == null ? List.of() : changedIn(commits::depends);
+    return commits.dependent() == null ? List.of() : changedIn(commits::depends, false);
   }
 
   /** The tables of those instances that are neither among these nor ignored. */
@@ -197,9 +197,14 @@ public final class Scope {
                                 || table.ancestors().contains(known.oid())));
   }
 
-  private List<CapturedTable> changedIn(Function<String, String> condition) {
+  private List<CapturedTable> changedIn(Function<String, String> condition, boolean isSelection) {
     var changed = counts.changed(all, condition);
-    if (counts.unseen(condition) > 0) {
+    long unseen = counts.unseen(condition);
+    if (unseen > 0 && isSelection && unseen == commits.range().disabledCount(session)) {
+      warnings.add(
+          "#%s also wrote to a table that has been disabled since, and that part stays"
+              .formatted(commits.range().reverses()));
+    } else if (unseen > 0) {
       throw Sql.refusal(
           "the transactions also changed a table whose history your role may not read, or that is no longer captured",
           "Name the tables to undo just their part, or use a role that may read them all.");

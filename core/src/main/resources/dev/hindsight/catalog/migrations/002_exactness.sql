@@ -526,7 +526,10 @@ alter table cdc_internal.undos
   -- What it brought back or dropped, in words.
   add structure text[],
   -- The ways in which it left changes of those transactions standing.
-  add limits text[];
+  add limits text[],
+  -- What it did to the tables that have been disabled since, in words, and until when it stays for their sake.
+  add disabled text[],
+  add kept_until timestamptz;
 
 -- The database whose slot the epoch was captured through. A copy made with TEMPLATE has the same home, and no slot.
 alter table cdc_internal.epochs add database oid;

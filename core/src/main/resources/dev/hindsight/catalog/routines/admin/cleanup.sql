@@ -80,7 +80,7 @@ begin
     delete from cdc_internal.saves where instance_id = target and start_lsn < mark;
     perform cdc_internal.expire_definitions(target, mark), cdc_internal.expire_dropped_columns(target, mark);
     perform cdc_internal.sweep_saves() where target is null;
-    delete from cdc_internal.undos where target is null and start_lsn < mark;
+    perform cdc_internal.expire_entries(mark) where target is null;
     perform cdc_internal.expire_doubts(mark) where target is null;
   end if;
 exception

@@ -82,9 +82,9 @@ begin
   perform cdc_internal.require_unused(array[target]);
   perform cdc_internal.warn_of_unread(target, null);
   perform cdc_internal.lock_for_disabling(instance);
+  perform cdc_internal.keep_entries(target);
   if cdc_internal.ends_capture(target) then
     truncate cdc_internal.transactions;
-    delete from cdc_internal.undos where undo_id is not null;
     perform cdc_internal.drop_jobs();
   end if;
   perform cdc_internal.unquote(target), cdc_internal.drop_as_of(target, instance.name);
@@ -146,6 +146,7 @@ begin
   perform cdc_internal.drop_needless_spares();
   update cdc_internal.epochs set is_open = false where is_open;
   delete from cdc_internal.transactions where start_lsn is not null;
+  delete from cdc_internal.undos where undo_id is not null;
   perform cdc_internal.drop_jobs();
 end $$;
 

@@ -43,7 +43,7 @@ language sql set search_path = pg_catalog, pg_temp set jit = off as $$
     delete from cdc_internal.transactions where ctid = any(array(select ctid from needless where not is_landmark))
   ), entries as (
     delete from cdc_internal.undos
-    where start_lsn >= low and start_lsn < high
+    where start_lsn >= low and start_lsn < high and kept_until is null
       and not exists (select from cdc_internal.marks where instance_id = any(instances) and marks.start_lsn <= undos.start_lsn)
   )
   insert into cdc_internal.thinned as known

@@ -157,7 +157,7 @@ grant execute on function cdc_internal.set_key, cdc_internal.tell_keys to pg_dat
 grant execute on function cdc_internal.tend_rules to hindsight_service;
 
 grant execute on function cdc_internal.version_links to public;
-grant execute on function cdc_internal.account_for_undo to public;
+grant execute on function cdc_internal.account_for_undo, cdc_internal.disabled_count to public;
 
 grant select on cdc_internal.instance_retentions to public;
 grant execute on routine

@@ -80,21 +80,74 @@ language sql security definer set search_path = pg_catalog, pg_temp as $$
                         union
                         select instance_id from cdc_internal.shapes where shapes.start_lsn = commit_lsn and instance_id = any(instances))
   where undo_id = reached;
-  delete from cdc_internal.undos where undo_id = reached and instances = '{}';
+  delete from cdc_internal.undos where undo_id = reached and instances = '{}' and kept_until is null;
 $$;
 
--- The command can quote values, so an entry shows only to readers of all of its tables.
+-- Before an instance is disabled. Its entries stay for its retention, but the values that their commands quote go with its history.
+create or replace function cdc_internal.keep_entries(target integer) returns void
+language plpgsql set search_path = pg_catalog, pg_temp as $$
+begin
+  update cdc_internal.undos
+  set command = cdc_internal.blank_options(command),
+      disabled = disabled || array(
+        select cdc_internal.summarize(jsonb_object_agg(done.name, to_jsonb(done)), '{}') || ', no longer captured'
+        from cdc_internal.undo_tables(counts, array[target], start_lsn) done
+        where done.name = instance.name and greatest(inserts, updates, deletes) > 0
+        having count(*) > 0),
+      kept_until = greatest(kept_until, coalesce(applied_at + cdc_internal.as_interval(minutes), 'infinity'))
+  from cdc_internal.instances instance
+  join cdc_internal.instance_retentions using (instance_id)
+  where instance_id = target and target = any(undos.instances);
+end $$;
+
+-- Deletes the entries from before the oldest commit that is kept, and those that stayed for a disabled table.
+create or replace function cdc_internal.expire_entries(mark bytea) returns void
+language sql set search_path = pg_catalog, pg_temp as $$
+  delete from cdc_internal.undos
+  where case when kept_until is null then start_lsn < mark
+             else kept_until < now() and not exists (
+               select from cdc_internal.marks where instance_id = any(instances) and marks.start_lsn <= undos.start_lsn) end
+$$;
+
+-- How many of the instances that a commit changed have been disabled since.
+create or replace function cdc_internal.disabled_count(commit_lsn bytea) returns bigint
+language sql stable security definer set search_path = pg_catalog, pg_temp as $$
+  select count(*)
+  from cdc_internal.transactions, generate_series(1, cardinality(counts), 4) place
+  where start_lsn = commit_lsn and counts[place] not in (select instance_id from cdc_internal.instances)
+$$;
+
+-- The command can quote values, so an entry shows only to readers of all of its tables. A disabled table has
+-- no readers: what the entry did to it shows to the role that applied it, and to the database's owner.
 create or replace view cdc.undos with (security_barrier) as
 select undo_id, action, applied_at, db_user::text collate "default", db_role::text collate "default", command,
-       start_lsn, xid, reverses,
-       (select max(later.undo_id) from cdc_internal.undos later where later.reverses = undos.undo_id) as reversed_by,
-       cdc_internal.undo_summary(action, command, reverses, instances, start_lsn, transaction_count, dependent_count, counts, structure,
-                                 limits, instances <@ array(select instance_id from cdc_internal.instances)) as summary,
+       start_lsn, xid, reverses, redo.id as reversed_by,
+       cdc_internal.undo_summary(
+         action, command, reverses, instances, start_lsn, transaction_count, dependent_count, counts,
+         case when is_insider or is_whole then structure end, limits,
+         case when is_insider and disabled <> '{}' then disabled
+              when not is_whole then array['a table that is no longer captured'] end) as summary,
        cdc_internal.is_partial_undo(limits, action, command) as is_partial,
        (select coalesce(jsonb_agg(jsonb_build_object('table', source_table, 'inserts', inserts, 'updates', updates, 'deletes', deletes)
                                   order by source_table), '[]')
         from cdc_internal.undo_tables(counts, instances, start_lsn)
-        where greatest(inserts, updates, deletes) > 0) as tables
+        where greatest(inserts, updates, deletes) > 0) as tables,
+       case when redo.is_partial then cdc_internal.part_in_words(
+         (select sum(cdc_internal.written_rows(later.counts, later.instances, later.start_lsn))
+          from cdc_internal.undos later
+          where later.reverses = undos.undo_id and not exists (select from cdc_internal.undos again where again.reverses = later.undo_id)),
+         cdc_internal.written_rows(counts, instances, start_lsn)) end as reversed_part,
+       is_readable is not null as is_captured
 from cdc_internal.undos
-where (select bool_and(cdc_internal.is_reader(instance_id))
-       from cdc_internal.instances where instance_id = any(undos.instances));
+cross join lateral (
+  select bool_and(cdc_internal.is_reader(instance_id)) as is_readable,
+         kept_until is null and count(*) = cardinality(undos.instances) as is_whole,
+         kept_until is not null and (cdc_internal.is_owner(current_user) or cdc_internal.is_within(current_user, db_role)) as is_insider
+  from cdc_internal.instances where instance_id = any(undos.instances)) rights
+left join (
+  select distinct on (reverses) reverses, undo_id, cdc_internal.is_partial_undo(limits, action, command) is not false
+  from cdc_internal.undos
+  where reverses is not null
+  order by reverses, undo_id desc
+) redo(reversed, id, is_partial) on reversed = undo_id
+where coalesce(is_readable, is_insider and kept_until > now());

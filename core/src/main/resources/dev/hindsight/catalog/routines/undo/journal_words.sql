@@ -57,11 +57,20 @@ create or replace function cdc_internal.counted(amount numeric, noun text) retur
 language sql stable parallel safe
 return amount::text || ' ' || noun || case when amount = 1 then '' else 's' end;
 
--- "is_captured" says whether all of the entry's instances are still there. If not, its reader need not
--- have been one of theirs, and gets no name that may be of those.
+create or replace function cdc_internal.written_rows(counts bigint[], instances integer[], entry_lsn bytea) returns numeric
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select sum(inserts::numeric + updates + deletes) from cdc_internal.undo_tables(counts, instances, entry_lsn)
+$$;
+
+-- How much of an entry has been taken back, if not all. Redos of some columns can write every row, and still leave some of it.
+create or replace function cdc_internal.part_in_words(taken numeric, written numeric) returns text
+language sql stable parallel safe
+return case when taken < written then taken::text || ' of ' || cdc_internal.counted(written, 'row') else 'part' end;
+
+-- "disabled" has what the reader may know of the tables that are no longer captured.
 create or replace function cdc_internal.undo_summary(
   action text, command text, reverses bigint, instances integer[], entry_lsn bytea, transaction_count bigint, dependent_count bigint,
-  counts bigint[], structure text[], limits text[], is_captured boolean
+  counts bigint[], structure text[], limits text[], disabled text[]
 ) returns text
 language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
   with tables as (
@@ -86,8 +95,8 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
     coalesce('#' || reverses, xid, cdc_internal.counted(transaction_count - dependent_count, 'transaction'), 'changes'),
     case when dependent_count > 0 then ' and ' || cdc_internal.counted(dependent_count, 'dependent transaction') end,
     ' (' || nullif(concat_ws('; ',
-      nullif(cdc_internal.summarize(coalesce(changes, '{}'), case when is_captured then structure end), ''),
-      case when not is_captured then 'a table that is no longer captured' end), '') || ')',
+      nullif(cdc_internal.summarize(coalesce(changes, '{}'), structure), ''),
+      array_to_string(disabled, '; ')), '') || ')',
     '.',
     case when overwritten > 0 then format(' Overwrote later changes to %s.', cdc_internal.counted(overwritten, 'row')) end,
     ' Partial: ' || certain || '.',

@@ -72,8 +72,12 @@ final class DemoCommand implements Callable<Integer> {
         var jobs = new Jobs(database)) {
       shutdown.onSignal(jobs::close);
       shop.startTrading();
+      terminal.say("Three things have gone wrong in the shop. Find them, and undo them:");
+      terminal.say("");
+      terminal.say("  A script has cut every price by 90%. It stands out on the chart.");
       terminal.say(
-          "A script has cut every price in the shop by 90%. Find it on the chart, and undo it.");
+          "  Release profile-v2.8 has blanked customers' cities. Undo only that column, and keep the phone numbers.");
+      terminal.say("  A migration has dropped the coupons. The recycle bin has them.");
       terminal.say("");
       terminal.say("  Console   " + pages.url());
       terminal.say("  Role      " + Shop.ROLE);

@@ -12,7 +12,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
-/** The console's sample data: a shop with six hours of history, a mistake in it, and customers. */
+/** The console's sample data: a shop with six hours of history, three mistakes in it, and customers. */
 final class Shop implements AutoCloseable {
   static final String ROLE = "demo";
 
@@ -28,7 +28,7 @@ final class Shop implements AutoCloseable {
     session.script(
         "create role %s login superuser password %s".formatted(ROLE, session.literal(password)));
     var hindsight = Hindsight.on(database, session, stage -> {}, wait -> {});
-    hindsight.enable("customers", "products", "orders", "order_lines");
+    hindsight.enable("customers", "products", "orders", "order_lines", "coupons");
     session.script("call cdc.create_consumer('warehouse', 'public_orders')");
     session.script("call shop.open()");
     hindsight.awaitCapture();

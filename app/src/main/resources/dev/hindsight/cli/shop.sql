@@ -34,6 +34,12 @@ create table reviews (
   stars integer not null
 );
 
+create table coupons (
+  code text primary key,
+  percent integer not null check (percent between 1 and 50),
+  expires date not null
+);
+
 create schema shop;
 
 create function shop.any_of(variadic choices text[]) returns text
@@ -53,6 +59,10 @@ select shop.any_of('Oak', 'Linen', 'Copper', 'Slate', 'Wool', 'Walnut') || ' '
          || shop.any_of('lamp', 'stool', 'tray', 'shelf', 'basket', 'clock', 'vase'),
        shop.any_of('kitchen', 'garden', 'office', 'living'), floor(8 + random() * 180) + 0.90, 200 + random() * 300
 from generate_series(1, 640);
+
+insert into coupons
+select upper(season) || percent, percent, current_date + 3 * percent
+from unnest('{spring,summer,autumn,winter,welcome}'::text[]) season, generate_series(5, 40, 5) percent;
 
 do $$ begin for n in 1..80 loop call shop.register(); end loop; end $$;
 
@@ -80,6 +90,13 @@ begin
   end if;
 end $$;
 
+-- The buggy release, until it is rolled back: saving a phone number also blanks the city.
+create procedure shop.edit_profile(customer integer) language plpgsql as $$
+begin
+  perform cdc.set_context('profile-v2.8');
+  update customers set phone = '555-01' || to_char(customer, 'FM00'), city = '' where id = customer;
+end $$;
+
 create procedure shop.open() language plpgsql as $$
 begin
   for n in 1..2400 loop
@@ -100,8 +117,16 @@ begin
       when 2100 then
         perform cdc.set_context('support', '{"ticket": 4907}');
         update products set price = 49.90 where id in (3, 17);
+      when 2250 then
+        -- Meant for staging.
+        perform cdc.set_context('deploy', '{"migration": "042_drop_coupons"}');
+        drop table coupons;
       else
-        call shop.trade();
+        if n between 1400 and 1700 and n % 5 = 0 then
+          call shop.edit_profile(n / 5 % 80 + 1);
+        else
+          call shop.trade();
+        end if;
     end case;
     commit;
   end loop;

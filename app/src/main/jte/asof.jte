@@ -5,11 +5,11 @@
 @template.part.layout(frame = frame, title = "As of", section = "As of", body = @`
   <header class="title">
     <div>
-      <h1>${rows == null ? "A table as it was" : page.instance().source() + " as it was"}</h1>
+      <h1>${rows == null ? "A table as it was" : Words.label(page.instance(), page.instances()) + " as it was"}</h1>
       <p class="dim">${rows == null ? "Its rows at any moment within retention" : page.time() == null ? "At " + page.moment().text() : "At " + frame.words().time(page.time())}</p>
     </div>
     @if(rows != null)
-      <a class="button" href="${query.carry("/undo", "col", "op", "val").with("table", page.instance().name()).with("rewind", page.moment().text()).toString()}">Rewind to this moment…</a>
+      <a class="button" href="${query.carry("/undo", "col", "op", "val").with("table", page.instance().name()).with("rewind", query.text("at")).toString()}">Rewind to this moment…</a>
     @endif
   </header>
   <section class="card">
@@ -29,14 +29,24 @@
         @template.part.empty("Choose a table and a moment", "Times can be typed as you would say them: 10m ago, today 9am, 2026-03-02 14:30.")
       @elseif(rows.rows().isEmpty())
         @template.part.empty("No rows at that moment", "The table was empty, or no row met the filters then.")
+      @elseif(query.has("whole"))
+        <dl class="facts" id="row">
+          @for(int i = 0; i < rows.columns().size(); i++)
+            <dt>${Words.column(rows.columns().get(i).name())}</dt><dd>@template.part.value(rows.rows().get(0).get(i), ValuePage.PART)</dd>
+          @endfor
+        </dl>
       @else
         <div class="scroll"><table class="data" id="rows">
-          <thead><tr>@for(var column : rows.columns())<th>${column.name()}</th>@endfor</tr></thead>
+          <thead><tr>@for(var column : rows.columns())<th>${Words.column(column.name())}</th>@endfor</tr></thead>
           <tbody>
-          @for(var row : rows.rows())
+          @for(int place = 0; place < rows.rows().size(); place++)
+            !{var row = rows.rows().get(place); var timeline = RowPage.address(page.instance(), rows.columns(), row);}
             <tr>
               @for(int i = 0; i < row.size(); i++)
-                <td>@template.part.cell(page.instance(), rows.columns(), row, i)</td>
+                <td>
+                  @template.part.cell(row.get(i), rows.columns().get(i).keyPlace() > 0 ? timeline : null)
+                  @template.part.whole(Words.isLonger(row.get(i), PageModel.LONGEST) ? page.whole(query, place) : null)
+                </td>
               @endfor
             </tr>
           @endfor
@@ -44,7 +54,7 @@
         </table></div>
       @endif
       @if(rows != null)
-        @template.part.pager(query = query, key = "after", next = rows.next().isEmpty() ? null : query.with("at", page.moment().text()).withAll("after", rows.next()), labels = new String[] {"First", "Next"})
+        @template.part.pager(query = query, key = "after", next = rows.next().isEmpty() ? null : query.withAll("after", rows.next()), labels = new String[] {"First", "Next"})
       @endif
     @endif
   </section>

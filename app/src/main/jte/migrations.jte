@@ -5,7 +5,7 @@
   <header class="title"><div><h1>Migrations</h1><p class="dim">The DDL that altered captured tables, newest first. An undo leaves it in place.</p></div></header>
   <section class="card">
     <form class="bar" action="/migrations">
-      @template.part.tables(instances = page.instances(), chosen = frame.query().text("table"))
+      @template.part.tables(instances = page.instances(), chosen = page.chosen())
       <button class="primary">Filter</button>
     </form>
     @if(page.migrations().isEmpty())
@@ -16,7 +16,7 @@
         <tbody>
         @for(var migration : page.migrations())
           <tr>
-            <td class="time"><a data-row href="/transaction?lsn=${migration.lsn().toString()}">${frame.words().time(migration.time())}</a></td>
+            <td class="time"><a data-row href="/transaction?lsn=${migration.lsn().toString()}">@template.part.time(frame, migration.time())</a></td>
             <td>${migration.tables()}</td>
             <td>@for(var statement : migration.statements())<pre>${Words.cut(statement, 4000)}</pre>@endfor</td>
           </tr>

@@ -1,22 +1,35 @@
 @import dev.hindsight.console.*
 @param Frame frame
 @param OverviewPage page
-!{var status = page.status(); var words = frame.words(); var inventory = page.inventory();}
+!{var status = page.status(); var inventory = page.inventory();}
 @template.part.layout(frame = frame, title = "Overview", section = "Overview", body = @`
   <h1 class="unseen">Overview</h1>
+  !{var exposure = page.exposure();}
+  @if(!exposure.isEmpty())
+    <section class="note warning" id="exposure">
+      <h2>Not protected</h2>
+      <ul class="risks">
+        @for(var line : exposure.troubles())<li>${Words.sentence(line)}</li>@endfor
+        @for(var line : exposure.setbacks())<li>${line}</li>@endfor
+        @for(var each : exposure.breaks())
+          <li>
+            <b>${each.table()}${each.column() == null ? "" : "." + Words.column(each.column())}</b> has a break at
+            <a href="/transaction?lsn=${each.lsn()}">@template.part.time(frame, each.time())</a>, which an undo of earlier changes may not get past: ${each.reason()}
+          </li>
+        @endfor
+        @if(!exposure.outside().isEmpty())
+          <li><b>${page.outside()}</b> ${exposure.outside().size() == 1 ? "is" : "are"} not captured, so a mistake there cannot be undone. <a href="/settings">Enable under Settings</a></li>
+        @endif
+      </ul>
+    </section>
+  @endif
   @if(status != null)
-    @if(status.gap() != null)
-      <p class="note error" role="alert"><b>Capture has stopped:</b> ${status.gap()}. To go on, run <code>hindsight resume</code>.</p>
-    @elseif(status.standstill() != null)
-      <p class="note error" role="alert">${Words.sentence(PageWording.INSTANCE.of(status.standstill()))}</p>
-    @endif
-    !{var isRunning = status.gap() == null && status.standstill() == null;}
     <dl class="tiles">
-      <div class="card"><dt>Capture</dt><dd class="state ${isRunning ? "good" : "bad"}">${isRunning ? "Running" : "Stopped"}</dd>
-        <dd class="dim">${status.maxTime() == null ? "nothing captured yet" : "to " + words.time(status.maxTime().toInstant())}</dd></div>
+      <div class="card"><dt>Capture</dt><dd class="state ${status.isBehind() ? "bad" : "good"}">${status.isStopped() ? "Stopped" : status.isBehind() ? "Behind" : "Running"}</dd>
+        <dd class="dim">@if(status.maxTime() == null)nothing captured yet@else to @template.part.time(frame, status.maxTime().toInstant())@endif</dd></div>
       <div class="card"><dt>Lag</dt><dd>${Words.seconds(status.behindSeconds())}</dd><dd class="dim">${Words.bytes(status.behindBytes())} of log</dd></div>
       <div class="card"><dt>WAL retained</dt><dd>${Words.bytes(status.retainedBytes())}</dd><dd class="dim">by the replication slot</dd></div>
-      <div class="card"><dt>History</dt><dd>${Words.bytes(inventory.bytes())}</dd><dd class="dim">of ${Words.count(inventory.tables().size(), "table")}</dd></div>
+      <div class="card"><dt>History</dt><dd>${Words.bytes(inventory.bytes())}</dd><dd class="dim">of ${Words.count(inventory.tables().stream().map(each -> each.table()).distinct().count(), "table")}</dd></div>
     </dl>
   @endif
   @if(inventory.tables().isEmpty())
@@ -38,7 +51,7 @@
     @if(!page.chart().peaks().isEmpty())
       <section class="card" id="peaks">
         <header><h2>Largest transactions</h2><a href="/transactions">All transactions →</a></header>
-        @template.part.entries(frame = frame, entries = page.chart().peaks())
+        @template.part.entries(frame = frame, instances = page.instances(), entries = page.chart().peaks())
       </section>
     @endif
     <section class="card">
@@ -50,7 +63,7 @@
           <tr>
             <td><a data-row href="${Query.to("/transactions").with("table", table.instance()).toString()}">${table.table()}</a></td>
             <td class="dim">${table.instance()}</td>
-            <td class="time">${table.historyFrom() == null ? "not reached yet" : words.time(table.historyFrom())}</td>
+            <td class="time">@if(table.historyFrom() == null)not reached yet@else@template.part.time(frame, table.historyFrom())@endif</td>
             <td class="number">${Words.bytes(table.bytes())}</td>
             <td class="number">${table.breaks()}</td>
             <td class="links">
@@ -74,7 +87,7 @@
             @for(var consumer : inventory.consumers())
               <tr>
                 <td>${consumer.name()}</td><td class="dim">${consumer.instance()}</td>
-                <td class="time">${consumer.acknowledged() == null ? "never" : words.time(consumer.acknowledged())}</td>
+                <td class="time">@if(consumer.acknowledged() == null)never@else@template.part.time(frame, consumer.acknowledged())@endif</td>
                 <td class="number">@if(consumer.hasFallenBehind())<span class="tag delete">fallen behind</span>@else${Words.seconds(consumer.lagSeconds())}@endif</td>
               </tr>
             @endfor
@@ -91,7 +104,7 @@
             <thead><tr><th>When</th><th>Where</th><th>Why</th></tr></thead>
             <tbody>
             @for(var each : page.breaks())
-              <tr><td class="time">${words.time(each.time())}</td><td>${each.instance()}${each.column() == null ? "" : "." + each.column()}</td><td>${each.reason()}</td></tr>
+              <tr><td class="time">@template.part.time(frame, each.time())</td><td>${each.instance()}${each.column() == null ? "" : "." + Words.column(each.column())}</td><td>${each.reason()}</td></tr>
             @endfor
             </tbody>
           </table></div>

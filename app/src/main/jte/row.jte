@@ -2,9 +2,9 @@
 @param Frame frame
 @param RowPage page
 !{var query = frame.query(); var values = query.all("key");}
-@template.part.layout(frame = frame, title = "A row of " + page.instance().source(), section = "Transactions", body = @`
+@template.part.layout(frame = frame, title = "A row of " + page.label(), section = "Transactions", body = @`
   <header class="title">
-    <div><h1>A row of ${page.instance().source()}</h1><p class="dim">Each change to it, newest first, also under its other keys</p></div>
+    <div><h1>A row of ${page.label()}</h1><p class="dim">Each change to it, newest first, also under its other keys</p></div>
   </header>
   @if(page.key().isEmpty())
     <section class="card">@template.part.empty("This table has no key by which to follow a row", "Filter the rows of a transaction instead.")</section>
@@ -31,7 +31,7 @@
             <div>
               <span class="tag ${change.kind()}">${change.kind()}</span>
               @if(change.note() != null)<span class="tag">${change.note()}</span>@endif
-              <a data-row class="time" href="${Query.to("/transaction").with("lsn", change.lsn()).with("table", page.instance().name()).toString()}">${frame.words().time(change.time())}</a>
+              <a data-row class="time" href="${Query.to("/transaction").with("lsn", change.lsn()).with("table", page.instance().name()).toString()}">@template.part.time(frame, change.time())</a>
               <span class="dim">xid ${change.xid()}@if(!change.who().isEmpty()) · <bdi>${change.who()}</bdi>@endif</span>
             </div>
             @if(change.note() == null && (query.has("start") || !change.lsn().equals(page.changes().get(0).lsn())))
@@ -39,11 +39,13 @@
             @endif
           </header>
           <dl class="facts">
-            @for(var cell : change.cells())
-              <dt>${cell.column()}</dt>
+            @for(int i = 0; i < change.cells().size(); i++)
+              !{var cell = page.cells().get(change).get(i);}
+              <dt>${Words.column(change.cells().get(i).column())}</dt>
               <dd class="changed">
-                @if(!change.kind().equals("insert"))<del>@template.part.value(cell.before(), RowPage.LONGEST_CELL)</del>@endif
-                @if(!change.kind().equals("delete"))<ins>@template.part.value(cell.after(), RowPage.LONGEST_CELL)</ins>@endif
+                @if(!change.kind().equals("insert"))<del>@template.part.value(value = cell.before())</del>@endif
+                @if(!change.kind().equals("delete"))<ins>@template.part.value(value = cell.after())</ins>@endif
+                @template.part.whole(cell.whole())
               </dd>
             @endfor
           </dl>

@@ -6,7 +6,7 @@
   <header class="title">
     <div>
       <h1>Transaction ${entry.xid()}</h1>
-      <p class="dim">Changed ${Words.count(entry.rows(), "row")} at ${frame.words().time(entry.time())}</p>
+      <p class="dim">Changed ${Words.count(entry.rows(), "row")} at @template.part.time(frame, entry.time())</p>
     </div>
     @if(diff != null)
       <div class="actions">
@@ -44,22 +44,21 @@
         @template.part.empty("No changed row matches", "A row is shown if it met the filters before or after its change.")
       @else
         <div class="scroll"><table class="data" id="diff">
-          <thead><tr><th>Change</th>@for(var column : diff.columns())<th>${column.name()}</th>@endfor</tr></thead>
+          <thead><tr><th>Change</th>@for(var column : page.columns())<th>${Words.column(column.name())}</th>@endfor</tr></thead>
           <tbody>
-          @for(var row : diff.rows())
-            !{var image = row.after() == null ? row.before() : row.after();}
-            !{var kind = row.before() == null ? "insert" : row.after() == null ? "delete" : "update";}
-            <tr class="${kind}">
-              <td><span class="tag ${kind}">${image.isForgotten() ? "forget" : kind}</span></td>
-              @for(int i = 0; i < diff.columns().size(); i++)
-                @if(row.isChanged(i))
-                  <td class="changed">
-                    <del>@template.part.value(value = row.before().values().get(i))</del>
-                    <ins>@template.part.cell(page.instance(), diff.columns(), image.values(), i)</ins>
-                  </td>
-                @else
-                  <td>@template.part.cell(page.instance(), diff.columns(), image.values(), i)</td>
-                @endif
+          @for(var change : page.changes())
+            <tr class="${change.kind()}">
+              <td><span class="tag ${change.kind()}">${change.kind()}</span></td>
+              @for(var cell : change.cells())
+                <td class="${cell.isChanged() ? "changed" : null}">
+                  @if(cell.isChanged())
+                    <del>@template.part.value(value = cell.shown().before())</del>
+                    <ins>@template.part.cell(cell.shown().after(), cell.isKey() ? change.timeline() : null)</ins>
+                  @else
+                    @template.part.cell(cell.shown().after(), cell.isKey() ? change.timeline() : null)
+                  @endif
+                  @template.part.whole(cell.shown().whole())
+                </td>
               @endfor
             </tr>
           @endfor

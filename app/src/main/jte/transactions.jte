@@ -1,19 +1,19 @@
 @import dev.hindsight.console.*
 @param Frame frame
 @param TransactionsPage page
-!{var query = frame.query(); var words = frame.words();}
+!{var query = frame.query(); var words = frame.words(); var log = page.log();}
 @template.part.layout(frame = frame, title = "Transactions", section = "Transactions", body = @`
   <header class="title">
     <div>
       <h1>Transactions</h1>
-      <p class="dim">${page.from() == null ? "From the start of history" : "After " + words.moment(page.from())}, up to ${page.to() == null ? "now" : words.moment(page.to())}</p>
+      <p class="dim">${log.from() == null ? "From the start of history" : "After " + words.moment(log.from())}, up to ${log.to() != null ? words.moment(log.to()) : frame.notices().backlog() == null ? "now" : "where capture has got"}${log.isActorPart() ? ", by anyone with “" + log.actor() + "” in their name" : ""}</p>
     </div>
   </header>
   <section class="card">
     <form class="bar" action="/transactions">
       <label class="grow">From <input name="from" value="${query.text("from")}" placeholder="1h ago, today 9am, an LSN"></label>
       <label class="grow">To <input name="to" value="${query.text("to")}" placeholder="now"></label>
-      @template.part.tables(instances = page.instances(), chosen = query.text("table"))
+      @template.part.tables(instances = page.instances(), chosen = page.chosen())
       <label>Actor <input name="actor" value="${query.text("actor")}" placeholder="Anyone" size="12"></label>
       <label>Rows, at least <input name="rows" value="${query.text("rows")}" inputmode="numeric" placeholder="Any" size="9"></label>
       <button class="primary">Filter</button>
@@ -23,10 +23,10 @@
       @template.part.chart(frame, page.chart(), query.without("before"))
     </div>
   </section>
-  @if(!page.chart().peaks().isEmpty() && page.older() != null && !query.has("before") && !query.has("actor") && !query.has("rows"))
+  @if(!page.chart().peaks().isEmpty() && page.older() != null && !query.has("before"))
     <section class="card" id="peaks">
       <header><h2>Largest in this time</h2></header>
-      @template.part.entries(frame = frame, entries = page.chart().peaks().stream().limit(3).toList())
+      @template.part.entries(frame = frame, instances = page.instances(), entries = page.chart().peaks().stream().limit(3).toList())
     </section>
   @endif
   <form class="card" id="list" action="/undo">
@@ -37,13 +37,14 @@
       <header>
         <h2>Newest first</h2>
         <div class="actions">
-          @if(query.has("from") && !query.has("rows"))
+          <%-- An undo takes only a whole name, which a click on an actor gives. --%>
+          @if(query.has("from") && !query.has("rows") && !log.isActorPart())
             <a class="button" href="${query.carry("/undo", "from", "to", "table", "actor").toString()}">Undo all that match…</a>
           @endif
           <button id="undo-selected">Undo selected…</button>
         </div>
       </header>
-      @template.part.entries(frame = frame, entries = page.entries(), selects = true)
+      @template.part.entries(frame = frame, instances = page.instances(), entries = page.entries(), selects = true)
     @endif
     @template.part.pager(query = query, key = "before", next = page.older())
   </form>

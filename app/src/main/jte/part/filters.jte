@@ -10,7 +10,7 @@
     <select name="col" aria-label="Column">
       <option value="">${i < filters.size() ? "(remove)" : "Column"}</option>
       @for(var column : columns)
-        <option value="${column.name()}" selected="${column.name().equals(filter.column())}">${column.name()}</option>
+        <option value="${column.name()}" selected="${column.name().equals(filter.column())}">${Words.column(column.name())}</option>
       @endfor
     </select>
     <select name="op" aria-label="Operator">

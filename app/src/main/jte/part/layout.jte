@@ -27,7 +27,14 @@
   </form>
 </header>
 <main id="main">
-  @for(var notice : frame.notices())
+  !{var backlog = frame.notices().backlog();}
+  @if(backlog != null)
+    <p class="note error" id="behind" role="alert">
+      <b>${backlog.status().isStopped() ? "Capture has stopped" : "Capture is behind"}: history lacks the changes since @template.part.time(frame, backlog.since()).</b>
+      ${backlog.cause()}
+    </p>
+  @endif
+  @for(var notice : frame.notices().lapses())
     <p class="note warning" role="status">${notice}.</p>
   @endfor
   ${body}

@@ -7,7 +7,7 @@
   <select name="table">
     @if(allowsAll)<option value="">All tables</option>@endif
     @for(var instance : instances)
-      <option value="${instance.name()}" selected="${instance.name().equals(chosen) || instance.source().equals(chosen)}">${Words.label(instance, instances)}</option>
+      <option value="${instance.name()}" selected="${instance.name().equals(chosen)}">${Words.label(instance, instances)}</option>
     @endfor
   </select>
 </label>

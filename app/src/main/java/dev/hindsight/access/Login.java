@@ -54,7 +54,7 @@ public class Login implements AutoCloseable {
     this.role = role;
     var own = server.as(role, password);
     String zone;
-    try (var session = own.open()) {
+    try (var session = firstSession(own, role)) {
       Installation.require(session);
       databaseName = session.text("select pg_catalog.current_database()").orElseThrow();
       zone = isKnown(session, wantedZone) ? wantedZone : "UTC";
@@ -69,10 +69,39 @@ public class Login implements AutoCloseable {
     settings.setInitializationFailTimeout(-1);
     settings.setIdleTimeout(Duration.ofMinutes(5).toMillis());
     settings.setConnectionTimeout(Duration.ofSeconds(5).toMillis());
-    pool = new HikariDataSource(settings);
+    pool = new Pool(settings, role);
     database = own.through(pool);
     signedIn = clock.instant();
     seen = signedIn;
+  }
+
+  /** What is wrong with the password is for {@link Passwords} to count and to word. */
+  private static Session firstSession(Database own, String role) {
+    try {
+      return own.open();
+    } catch (HindsightException e) {
+      throw e.is(SqlState.WRONG_PASSWORD) || e.is(SqlState.OTHER_AUTHENTICATION)
+          ? e
+          : Admission.refused(role, e);
+    }
+  }
+
+  private static final class Pool extends HikariDataSource {
+    private final String role;
+
+    Pool(HikariConfig settings, String role) {
+      super(settings);
+      this.role = role;
+    }
+
+    @Override
+    public Connection getConnection() {
+      try {
+        return super.getConnection();
+      } catch (SQLException e) {
+        throw Admission.refused(role, e);
+      }
+    }
   }
 
   private static boolean isKnown(Session session, String zone) {

@@ -7,6 +7,7 @@ import dev.hindsight.history.Column;
 import dev.hindsight.history.Moment;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A table as it was at a moment. Without a table that may be read, it has nothing but the list. */
@@ -33,16 +34,25 @@ public record AsOfPage(
           visit.instances(), instance, Column.of(visit.session, instance), null, null, null);
     }
     var moment = visit.pastMoment("at");
-    if (Moment.isNow(query.text("at"))) {
-      moment = visit.hindsight.awaitCapture();
-    }
+    boolean isWhole = query.has("whole");
     visit.progress.accept("Working back to that moment");
     var table =
         new AsOf(visit.session, visit.person.database, instance, visit.hindsight::catchUp, null);
     var rows =
-        AsOfPager.page(table, moment, query.filters(), query.all("after"), SIZE, LONGEST + 1);
+        AsOfPager.page(
+            table,
+            moment,
+            query.filters(),
+            query.all("after"),
+            isWhole ? 1 : SIZE,
+            (isWhole ? ValuePage.PART : LONGEST) + 1);
     return new AsOfPage(
         visit.instances(), instance, rows.columns(), moment, visit.timeOf(moment), rows);
+  }
+
+  /** The page that has only the row at this place in the list, with its values uncut. */
+  public Query whole(Query query, int place) {
+    return query.withAll("after", Objects.requireNonNull(rows).starts().get(place)).with("whole", "on");
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.hindsight.console;
 
-import dev.hindsight.catalog.Instance;
 import dev.hindsight.history.Activity;
 import dev.hindsight.history.CommitTimes;
 import dev.hindsight.history.Log;
@@ -20,16 +19,21 @@ public record Chart(Activity activity, List<Log.Entry> peaks) {
   private static final int PEAKS = 5;
   private static final int FEWEST_ROWS_OF_A_PEAK = 10;
 
-  /** Takes null for the start of history, or for now. */
-  static Chart of(
-      Visit visit, List<Instance> instances, @Nullable Instant from, @Nullable Instant to) {
+  /** How many transactions are read one by one for a chart that is filtered by actor or size. */
+  public static final int MOST_FILTERED = 50_000;
+
+  /** Follows the log's filters. Takes null for the start of history, or for now. */
+  static Chart of(Visit visit, Log log, @Nullable Instant from, @Nullable Instant to) {
     var now = visit.now();
     var end = to == null || to.isAfter(now) ? now : to;
     var oldest = CommitTimes.oldest(visit.session).orElse(end);
     var start =
         Collections.min(
             List.of(from == null || from.isBefore(oldest) ? oldest.minusNanos(1000) : from, end));
-    var activity = Activity.between(visit.session, instances, start, end);
+    var activity =
+        log.actor() == null && log.minRows() == null
+            ? Activity.between(visit.session, log.instances(), start, end)
+            : Activity.of(visit.session, log.upTo(log.to(), MOST_FILTERED), start, end);
     var largest =
         activity.steps().stream()
             .filter(step -> step.largest() >= FEWEST_ROWS_OF_A_PEAK)
@@ -39,7 +43,7 @@ public record Chart(Activity activity, List<Log.Entry> peaks) {
             .toList();
     return new Chart(
         activity,
-        Log.writes(visit.session, instances, largest).stream()
+        Log.writes(visit.session, log.instances(), largest).stream()
             .filter(entry -> entry.time().isAfter(start) && !entry.time().isAfter(end))
             .sorted(Comparator.comparingLong(Log.Entry::rows).reversed())
             .toList());

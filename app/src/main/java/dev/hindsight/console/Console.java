@@ -49,7 +49,7 @@ public final class Console implements AutoCloseable {
                   });
               api.addTo(routes);
               Assets.addTo(routes);
-              metrics.addTo(routes);
+              metrics.addTo(routes, entrance::audience);
               entrance.addTo(routes);
               new Routes(entrance, screen).addTo(routes);
             });

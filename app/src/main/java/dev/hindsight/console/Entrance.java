@@ -1,11 +1,13 @@
 package dev.hindsight.console;
 
+import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.HindsightException;
 import io.javalin.config.RoutesConfig;
 import io.javalin.http.Context;
 import io.javalin.http.HandlerType;
 import io.javalin.http.HttpStatus;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Signs people in and out. */
@@ -50,6 +52,26 @@ record Entrance(People people, Guard guard, Screen screen) {
     } else {
       handler.accept(person);
     }
+  }
+
+  /** Names are for this machine, and for someone who is signed in those that their role may know. */
+  Metrics.Audience audience(Context request) {
+    if (guard.isLocal(request)) {
+      return Metrics.Audience.TRUSTED;
+    }
+    var person = people.find(Guard.cookie(request, SESSION));
+    if (person == null) {
+      return Metrics.Audience.STRANGER;
+    }
+    return figures -> {
+      if (figures.isEmpty()) {
+        return figures;
+      }
+      try (var session = person.database.open()) {
+        var known = Instance.all(session).stream().map(Instance::name).collect(Collectors.toSet());
+        return figures.stream().filter(figure -> known.contains(figure.instance())).toList();
+      }
+    };
   }
 
   private void ask(

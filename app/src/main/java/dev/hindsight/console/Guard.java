@@ -75,6 +75,14 @@ record Guard(@Nullable URI publicUrl) {
     }
   }
 
+  /** Whether it comes from this machine, and no proxy is known or seen to have passed it on. */
+  boolean isLocal(Context request) {
+    return publicUrl == null
+        && request.req().getRemoteAddr().matches("127(\\.\\d+){3}|\\[?(::1|(0:){7}1)]?")
+        && request.headerMap().keySet().stream()
+            .noneMatch(name -> name.matches("(?i)(x-)?forwarded.*|via|x-real-ip"));
+  }
+
   private boolean hasForeignOrigin(Context request) {
     var origin = request.header("Origin");
     return origin != null

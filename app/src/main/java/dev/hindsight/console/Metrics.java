@@ -3,12 +3,12 @@ package dev.hindsight.console;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.hindsight.catalog.Status;
-import dev.hindsight.catalog.Trouble;
 import dev.hindsight.catalog.Wait;
 import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import io.javalin.config.RoutesConfig;
+import io.javalin.http.Context;
 import io.javalin.http.HttpStatus;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
@@ -17,11 +17,13 @@ import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Answers /metrics and /health. They need no password, so they show names and figures only. */
+/** Answers /metrics and /health. They need no password, so they never have row data. */
 final class Metrics implements AutoCloseable {
   /** However many ask, the database is read no more often than this. */
   private static final Duration FRESH = Duration.ofMillis(500);
@@ -39,16 +41,24 @@ final class Metrics implements AutoCloseable {
     }
 
     /** Neither a slot's name nor a session's number needs escaping. */
-    String json() {
+    String json(boolean hasNames) {
       return "{\"status\":\"%s\",\"state\":\"%s\"%s}\n"
           .formatted(
               isUp() ? "up" : "down",
               state,
-              holders.isEmpty() ? "" : ",\"waiting_for\":\"" + String.join(", ", holders) + "\"");
+              holders.isEmpty() || !hasNames ? "" : ",\"waiting_for\":\"" + String.join(", ", holders) + "\"");
     }
   }
 
-  private record Reading(Health health, String text, long time) {}
+  /** Who asks, which decides what they get of the figures that have names. */
+  interface Audience {
+    Audience TRUSTED = figures -> figures;
+    Audience STRANGER = Figure::nameless;
+
+    List<Figure> shown(List<Figure> figures);
+  }
+
+  private record Reading(Health health, String text, List<Figure> figures, long time) {}
 
   private final Line line;
   private @Nullable Reading last;
@@ -57,13 +67,13 @@ final class Metrics implements AutoCloseable {
     line = new Line(database);
   }
 
-  void addTo(RoutesConfig routes) {
+  void addTo(RoutesConfig routes, Function<Context, Audience> audience) {
     routes.get(
         "/metrics",
         request ->
             request
                 .contentType("text/plain; version=0.0.4; charset=utf-8")
-                .result(read().text().getBytes(UTF_8)));
+                .result(scrape(audience.apply(request)).getBytes(UTF_8)));
     routes.get(
         "/health",
         request -> {
@@ -71,8 +81,20 @@ final class Metrics implements AutoCloseable {
           request
               .status(health.isUp() ? HttpStatus.OK : HttpStatus.SERVICE_UNAVAILABLE)
               .contentType("application/json")
-              .result(health.json());
+              .result(health.json(audience.apply(request) == Audience.TRUSTED));
         });
+  }
+
+  private String scrape(Audience audience) {
+    var reading = read();
+    var registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+    for (var figure : audience.shown(reading.figures())) {
+      var kind = figure.kind();
+      gauge(registry, kind.metric, kind.help, figure.value(), figure.tags().toArray(String[]::new));
+    }
+    var text = reading.text() + registry.scrape();
+    registry.close();
+    return text;
   }
 
   /** Each reading has a registry of its own, so that no figure outlives what it measured. */
@@ -82,9 +104,10 @@ final class Metrics implements AutoCloseable {
     }
     var registry = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
     new JvmMemoryMetrics().bindTo(registry);
+    var figures = new ArrayList<Figure>();
     Health health;
     try {
-      health = line.use(session -> measure(session, registry));
+      health = line.use(session -> measure(session, registry, figures));
     } catch (HindsightException e) {
       health = new Health(e.sqlState().startsWith("HS") ? "not installed" : "unreachable");
     }
@@ -94,12 +117,12 @@ final class Metrics implements AutoCloseable {
         "Whether the figures could be read",
         health.state().equals("unreachable") ? 0 : 1);
     gauge(registry, "capture.running", "Whether a job is capturing", health.isUp() ? 1 : 0);
-    last = new Reading(health, registry.scrape(), System.nanoTime());
+    last = new Reading(health, registry.scrape(), figures, System.nanoTime());
     registry.close();
     return last;
   }
 
-  private static Health measure(Session session, MeterRegistry registry) {
+  private static Health measure(Session session, MeterRegistry registry, List<Figure> figures) {
     var status = Status.of(session).orElse(null);
     if (status == null) {
       return new Health("not enabled");
@@ -125,56 +148,12 @@ final class Metrics implements AutoCloseable {
     counter(registry, "changes", "Changes captured since the server started", totals[0]);
     counter(registry, "transactions", "Transactions captured since the server started", totals[1]);
     counter(registry, "capture.errors", "Scans that failed since the server started", totals[2]);
-    var inventory = Inventory.of(session);
-    for (var table : inventory.tables()) {
-      String[] tags = {"table", table.table(), "capture_instance", table.instance()};
-      gauge(registry, "history.bytes", "Disk space of a table's history", table.bytes(), tags);
-      gauge(registry, "breaks", "Breaks in a table's history", table.breaks(), tags);
-    }
-    for (var consumer : inventory.consumers()) {
-      String[] tags = {"consumer", consumer.name(), "capture_instance", consumer.instance()};
-      gauge(
-          registry,
-          "consumer.lag.seconds",
-          "How far a consumer is behind",
-          consumer.lagSeconds(),
-          tags);
-      gauge(
-          registry,
-          "consumer.fallen.behind",
-          "Whether changes that a consumer had not read are gone",
-          consumer.hasFallenBehind() ? 1 : 0,
-          tags);
-    }
-    measureTroubles(session, registry);
-    if (status.gap() != null || status.standstill() != null) {
+    figures.addAll(Figure.all(session));
+    if (status.isStopped()) {
       return new Health(status.gap() != null ? "gap" : "stopped");
     }
     var holders = Wait.all(session).stream().map(Wait::holder).filter(Objects::nonNull).toList();
     return new Health(holders.isEmpty() ? HEALTHY : "waiting", holders);
-  }
-
-  private static void measureTroubles(Session session, MeterRegistry registry) {
-    for (var table : Trouble.postponed(session)) {
-      String[] tags = {"table", table.table(), "capture_instance", table.instance()};
-      gauge(
-          registry,
-          "postponed.seconds",
-          "How long a change table has been waiting to be altered",
-          table.amount(),
-          tags);
-    }
-    for (var table : Trouble.unstored(session)) {
-      String[] tags = {
-        "table", table.table(), "capture_instance", table.instance(), "cause", table.cause()
-      };
-      gauge(
-          registry,
-          "unstored.transactions",
-          "Transactions in history with a value or a row that could not be stored",
-          table.amount(),
-          tags);
-    }
   }
 
   private static void gauge(

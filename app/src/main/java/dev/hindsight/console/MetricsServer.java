@@ -17,7 +17,7 @@ public final class MetricsServer implements AutoCloseable {
               if (address.isLoopback()) {
                 routes.before(new Guard(null)::check);
               }
-              metrics.addTo(routes);
+              metrics.addTo(routes, request -> Metrics.Audience.TRUSTED);
             });
   }
 

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param older the next page, if there is one
  */
 public record MigrationsPage(
-    List<Instance> instances, List<Migration> migrations, @Nullable Query older)
+    List<Instance> instances, String chosen, List<Migration> migrations, @Nullable Query older)
     implements PageModel {
 
   static PageModel load(Visit visit) {
@@ -22,6 +22,7 @@ public record MigrationsPage(
     var found = Migration.before(visit.session, chosen, before, SIZE + 1);
     return new MigrationsPage(
         visit.instances(),
+        visit.chosen(),
         found.stream().limit(SIZE).toList(),
         found.size() > SIZE ? query.with("before", found.get(SIZE - 1).lsn()) : null);
   }

@@ -22,6 +22,7 @@ record Routes(Entrance entrance, Screen screen) {
     page(routes, "/transactions", TransactionsPage::load);
     page(routes, "/transaction", TransactionPage::load);
     page(routes, "/row", RowPage::load);
+    page(routes, "/value", ValuePage::load);
     page(routes, "/as-of", AsOfPage::load);
     page(routes, "/migrations", MigrationsPage::load);
     page(routes, "/undo", PreviewPage::load);
@@ -69,7 +70,7 @@ record Routes(Entrance entrance, Screen screen) {
         request ->
             entrance.admit(
                 request,
-                person -> show(request, person, person.tasks.page(Screen.query(request), work))));
+                person -> show(request, person, person.tasks.page(Screen.query(request), Instants.pinning(work)))));
   }
 
   private void action(RoutesConfig routes, String path, Function<Visit, PageModel> work) {

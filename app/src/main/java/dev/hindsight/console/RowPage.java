@@ -1,12 +1,15 @@
 package dev.hindsight.console;
 
 import dev.hindsight.catalog.Instance;
+import dev.hindsight.history.ChangedValue;
 import dev.hindsight.history.Column;
 import dev.hindsight.history.Filter;
 import dev.hindsight.history.RowHistory;
 import dev.hindsight.history.RowHistory.Change;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -15,16 +18,18 @@ import org.jspecify.annotations.Nullable;
  * What happened to one row, newest first.
  *
  * @param changes null until a key has been given
+ * @param cells each change's, as they are shown
  * @param older the next page, if there is one
  */
 public record RowPage(
     Instance instance,
+    String label,
     List<Column> key,
     @Nullable List<Change> changes,
+    Map<Change, List<ChangedCell>> cells,
     List<String> breaks,
     @Nullable Query older)
     implements PageModel {
-  public static final int LONGEST_CELL = 10_000;
 
   /** The timeline of the row that has these values in these columns. */
   public static Query address(
@@ -41,10 +46,12 @@ public record RowPage(
   static PageModel load(Visit visit) {
     var query = visit.query;
     var instance = visit.instance(query.text("table"));
-    var key = Column.keyOf(Column.of(visit.session, instance));
+    var label = Words.label(instance, visit.instances());
+    var columns = Column.of(visit.session, instance);
+    var key = Column.keyOf(columns);
     var values = query.all("key");
     if (key.isEmpty() || values.size() != key.size()) {
-      return new RowPage(instance, key, null, List.of(), null);
+      return new RowPage(instance, label, key, null, Map.of(), List.of(), null);
     }
     var history = new RowHistory(visit.session, instance);
     var page =
@@ -54,14 +61,31 @@ public record RowPage(
                 .collect(Collectors.toMap(place -> key.get(place).name(), values::get)),
             query.has("start") ? query.text("start") : null,
             SIZE,
-            LONGEST_CELL + 1);
+            LONGEST + 1);
     var older = page.older();
     return new RowPage(
         instance,
+        label,
         key,
         page.changes(),
+        page.changes().stream()
+            .collect(Collectors.toMap(each -> each, each -> shown(visit, instance, columns, each))),
         history.breaks(),
         older == null ? null : query.with("start", older));
+  }
+
+  private static List<ChangedCell> shown(
+      Visit visit, Instance instance, List<Column> columns, Change change) {
+    var lsn = visit.lsn(change.lsn());
+    var byName = columns.stream().collect(Collectors.toMap(Column::name, column -> column));
+    return change.cells().stream()
+        .map(
+            cell -> {
+              var column = Objects.requireNonNull(byName.get(cell.column()));
+              var value = new ChangedValue(instance, lsn, change.number(), column);
+              return ChangedCell.of(visit, value, cell.before(), cell.after());
+            })
+        .toList();
   }
 
   /** The preview that puts this row, and no other, back as that change left it. */

@@ -6,8 +6,8 @@ import gg.jte.ContentType;
 import gg.jte.TemplateEngine;
 import gg.jte.output.StringOutput;
 import io.javalin.http.Context;
+import io.javalin.http.HttpStatus;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -24,11 +24,15 @@ final class Screen {
   }
 
   void show(Context request, @Nullable Person person, PageModel page) {
-    show(request, person, query(request), page, List.of());
+    show(request, person, query(request), page, Notices.NONE);
   }
 
   void show(
-      Context request, @Nullable Person person, Query asked, PageModel page, List<String> notices) {
+      Context request, @Nullable Person person, Query asked, PageModel page, Notices notices) {
+    if (page instanceof Redirect redirect) {
+      request.redirect(redirect.address().toString(), HttpStatus.SEE_OTHER);
+      return;
+    }
     var values = new HashMap<String, Object>(Map.of("page", page));
     if (person != null) {
       values.put(

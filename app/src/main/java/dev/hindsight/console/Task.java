@@ -2,7 +2,6 @@ package dev.hindsight.console;
 
 import dev.hindsight.database.HindsightException;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -23,7 +22,7 @@ public final class Task {
   private final long started = System.nanoTime();
   private volatile long wanted = started;
   private volatile String stage = "Reading history";
-  private volatile List<String> notices = List.of();
+  private volatile Notices notices = Notices.NONE;
   private @Nullable Visit running;
   private boolean isCancelled;
 
@@ -38,23 +37,37 @@ public final class Task {
   }
 
   private PageModel run(Person person, Function<Visit, PageModel> work) {
+    boolean hasBegun = false;
     try (var visit = new Visit(person, query, next -> stage = next)) {
       try {
         if (!enter(visit)) {
           return ProblemPage.cancelled(isAction);
         }
-        var page = work.apply(visit);
-        notices = isAction ? List.of() : visit.lapses();
-        return page;
+        hasBegun = true;
+        return work.apply(visit);
       } finally {
+        notices = noticesOf(visit);
         enter(null);
       }
     } catch (HindsightException e) {
-      return enter(null) ? ProblemPage.of(e) : ProblemPage.cancelled(isAction);
+      if (!enter(null)) {
+        return ProblemPage.cancelled(isAction);
+      }
+      return isAction ? ProblemPage.ofAction(e, hasBegun, query) : ProblemPage.of(e);
     } catch (RuntimeException | OutOfMemoryError e) {
       LOG.error("The console failed at {}", query.path(), e);
       return new ProblemPage(
           500, "Something went wrong", "The console failed.", "Its log has the cause.", null);
+    }
+  }
+
+  /** A page that is ready, or says why it is not, stands without them if the connection is lost. */
+  private static Notices noticesOf(Visit visit) {
+    try {
+      return Notices.of(visit);
+    } catch (HindsightException e) {
+      LOG.debug("No notices for {}", visit.query.path(), e);
+      return Notices.NONE;
     }
   }
 
@@ -78,7 +91,7 @@ public final class Task {
     return result.copy().completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS).join();
   }
 
-  List<String> notices() {
+  Notices notices() {
     return notices;
   }
 

@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record TransactionsPage(
     List<Instance> instances,
-    @Nullable Moment from,
-    @Nullable Moment to,
+    String chosen,
+    Log log,
     Chart chart,
     List<Log.Entry> entries,
     @Nullable Query older)
@@ -30,22 +30,23 @@ public record TransactionsPage(
     if (start != null && end != null && start.isAfter(end)) {
       throw Query.invalid("the window ends before it starts", "Give the earlier moment first.");
     }
-    var entries =
+    var log =
         new Log(
                 chosen,
                 from,
-                query.has("before")
-                    ? new Moment.Commit(visit.lsn(query.text("before")).previous())
-                    : to,
+                to,
                 query.has("actor") ? query.text("actor") : null,
                 query.has("rows") ? query.number("rows", 0) : null,
                 SIZE + 1)
-            .entries(visit.session);
+            .forgiving(visit.session);
+    var newest =
+        query.has("before") ? new Moment.Commit(visit.lsn(query.text("before")).previous()) : to;
+    var entries = log.upTo(newest, SIZE + 1).entries(visit.session);
     return new TransactionsPage(
         visit.instances(),
-        from,
-        to,
-        Chart.of(visit, chosen, start, end),
+        visit.chosen(),
+        log,
+        Chart.of(visit, log, start, end),
         entries.stream().limit(SIZE).toList(),
         entries.size() > SIZE ? query.with("before", entries.get(SIZE - 1).lsn()) : null);
   }

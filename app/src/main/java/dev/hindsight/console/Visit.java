@@ -4,7 +4,6 @@ import dev.hindsight.access.RoleSession;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Table;
 import dev.hindsight.database.HindsightException;
-import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.history.CommitTimes;
 import dev.hindsight.history.Lapse;
@@ -12,6 +11,7 @@ import dev.hindsight.history.Moment;
 import java.time.Instant;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -25,34 +25,54 @@ final class Visit extends RoleSession {
   private final Set<Instance> named = new LinkedHashSet<>();
 
   Visit(Person person, Query query, Consumer<String> progress) {
-    super(person, connect(person), progress);
+    super(person, person.database.open(), progress);
     this.person = person;
     this.query = query;
     this.progress = progress;
   }
 
-  private static Session connect(Person person) {
+  /** An instance by its name, or the oldest of a table that is written as in SQL. */
+  Instance instance(String name) {
+    var found = byName(instances(), name).orElseGet(() -> lookUp(name));
+    named.add(found);
+    return found;
+  }
+
+  private static Optional<Instance> byName(List<Instance> among, String name) {
+    return among.stream().filter(instance -> instance.name().equals(name)).findFirst();
+  }
+
+  private Instance lookUp(String name) {
+    var known = byName(Instance.all(session), name).map(List::of).orElseGet(() -> ofTable(name));
+    var found = known.stream().filter(instances()::contains).findFirst().orElse(known.get(0));
+    found.requireReadable(session);
+    return found;
+  }
+
+  private List<Instance> ofTable(String name) {
     try {
-      return person.database.open();
+      return Instance.of(session, Table.parse(session, name));
     } catch (HindsightException e) {
+      if (!e.is(SqlState.NO_SUCH_TABLE)) {
+        throw e;
+      }
+      // A link has the instance's name, which a role that may no longer read it cannot look up.
       throw new HindsightException(
-          SqlState.CONNECTION_FAILURE,
-          "cannot connect to the database as " + person.role,
-          "If the server is up, sign out and in again: the role or its password may have changed.",
+          SqlState.NO_SUCH_TABLE,
+          "there is no table %s whose history your role may read".formatted(name),
+          "It may have been disabled, or your role may have lost SELECT on it or its gating role."
+              + " The Overview lists the tables that you may read.",
           e);
     }
   }
 
-  /** An instance by its name, or by its table's as that is written in SQL. */
-  Instance instance(String name) {
-    var found =
-        instances().stream()
-            .filter(instance -> instance.name().equals(name))
-            .findFirst()
-            .orElseGet(() -> Instance.choose(session, Table.parse(session, name), null));
-    found.requireReadable(session);
-    named.add(found);
-    return found;
+  /** The name of the instance that the parameter "table" names, or nothing. */
+  String chosen() {
+    return query.has("table") ? instance(query.text("table")).name() : "";
+  }
+
+  Words words() {
+    return new Words(person.clock.getZone());
   }
 
   /** Those that the parameter "table" names. */

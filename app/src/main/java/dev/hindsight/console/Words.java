@@ -1,8 +1,11 @@
 package dev.hindsight.console;
 
+import dev.hindsight.capture.StandInRefused;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.database.Advice;
 import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Remedy;
+import dev.hindsight.history.Column;
 import dev.hindsight.history.Moment;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -13,12 +16,27 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes figures and times for people in one time zone. */
 public record Words(ZoneId zone) {
-  private static final DateTimeFormatter TIME =
-      DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss z", Locale.US);
+  private static final DateTimeFormatter SECOND =
+      DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.US);
+  private static final DateTimeFormatter FRACTION = DateTimeFormatter.ofPattern(".SSSSSS");
+  private static final DateTimeFormatter OFFSET = DateTimeFormatter.ofPattern("xxxxx");
   private static final List<String> BYTES = List.of("kB", "MB", "GB", "TB", "PB");
 
+  /** As exact as a commit's time, so that it means that commit wherever it is pasted. */
   public String time(@Nullable Instant time) {
-    return time == null ? "—" : TIME.format(time.atZone(zone));
+    return time == null ? "—" : toSecond(time) + afterSecond(time);
+  }
+
+  /** The start of {@link #time}, which is all that most readers look for. */
+  public String toSecond(Instant time) {
+    return SECOND.format(time.atZone(zone));
+  }
+
+  /** The rest of it: the fraction and the offset. */
+  public String afterSecond(Instant time) {
+    var local = time.atZone(zone);
+    return (time.getNano() < 1000 ? "" : FRACTION.format(local))
+        + OFFSET.format(local).replaceFirst(":00$", "");
   }
 
   public String moment(Moment moment) {
@@ -73,14 +91,26 @@ public record Words(ZoneId zone) {
         : instance.source();
   }
 
+  public static String column(String name) {
+    return Column.title(name);
+  }
+
+  public static boolean isLonger(@Nullable String text, int longest) {
+    return text != null && text.codePointCount(0, text.length()) > longest;
+  }
+
   public static String cut(String text, int longest) {
-    return text.codePointCount(0, text.length()) > longest
+    return isLonger(text, longest)
         ? text.substring(0, text.offsetByCodePoints(0, longest)) + "…"
         : text;
   }
 
   /** The failure's hint, completed with the page or the control that it calls for. */
   public static @Nullable String fix(HindsightException failure) {
+    if (failure instanceof StandInRefused) {
+      return "This page has to wait for capture, which has stopped. "
+          + PageWording.INSTANCE.of(new Advice("Have the jobs started again.", Remedy.RUN_JOBS));
+    }
     var hint = failure.hint();
     return hint == null ? null : PageWording.INSTANCE.of(new Advice(hint, failure.remedy()));
   }

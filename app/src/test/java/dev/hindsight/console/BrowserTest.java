@@ -3,10 +3,7 @@ package dev.hindsight.console;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hindsight.testing.Postgres;
-import dev.hindsight.testing.Programs;
 import dev.hindsight.testing.TestDatabase;
-import java.io.File;
-import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -14,38 +11,18 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
-import org.openqa.selenium.WebElement;
-import org.openqa.selenium.chrome.ChromeDriver;
-import org.openqa.selenium.chrome.ChromeDriverService;
-import org.openqa.selenium.chrome.ChromeOptions;
 import org.openqa.selenium.interactions.Actions;
-import org.openqa.selenium.logging.LogEntry;
-import org.openqa.selenium.logging.LogType;
 
 @ExtendWith(Postgres.class)
 class BrowserTest {
   private static final String CONTENTS =
       "select md5(string_agg(item::text, '' order by id)) from item";
 
-  private static ChromeDriver browser;
+  private static Browser browser;
 
   @BeforeAll
   static void openBrowser() {
-    // With both programs named, Selenium neither looks for nor downloads any.
-    var driver =
-        new ChromeDriverService.Builder()
-            .usingDriverExecutable(new File(Programs.find("chromedriver")));
-    var options =
-        new ChromeOptions()
-            .setBinary(Programs.find("chromium"))
-            .addArguments(
-                "--headless=new",
-                "--no-sandbox",
-                "--disable-gpu",
-                "--disable-dev-shm-usage",
-                "--window-size=1280,900");
-    browser = new ChromeDriver(driver.build(), options);
-    browser.manage().timeouts().implicitlyWait(Duration.ofSeconds(60));
+    browser = new Browser();
   }
 
   @AfterAll
@@ -75,32 +52,32 @@ class BrowserTest {
         """
             .formatted(mistake.substring(1)));
     var spoiled = db.value(CONTENTS);
-    signIn(site, db.createRole("superuser"), "/");
+    browser.signIn(site, db.createRole("superuser"), "/");
 
-    assertThat(find("#peaks tbody").getText()).contains("500 updated");
-    new Actions(browser).moveToElement(find(".u-over"), -300, 0).click().perform();
-    assertThat(find("#list").getText()).contains("No transaction matches");
-    open(site, "/");
+    assertThat(browser.find("#peaks tbody").getText()).contains("500 updated");
+    new Actions(browser).moveToElement(browser.find(".u-over"), -300, 0).click().perform();
+    assertThat(browser.find("#list").getText()).contains("No transaction matches");
+    browser.open(site, "/");
     new Actions(browser)
-        .moveToElement(find(".u-over"), -60, 0)
+        .moveToElement(browser.find(".u-over"), -60, 0)
         .clickAndHold()
         .moveByOffset(60, 0)
         .moveByOffset(60, 0)
         .release()
         .perform();
-    assertThat(find("#list tbody").findElements(By.tagName("tr")))
+    assertThat(browser.find("#list tbody").findElements(By.tagName("tr")))
         .singleElement()
         .satisfies(row -> assertThat(row.getText()).contains("500 updated"));
     browser.findElement(By.tagName("body")).sendKeys("j");
     browser.switchTo().activeElement().sendKeys(Keys.ENTER);
-    assertThat(find("#diff tr:has([href$='key=3']) td.changed del").getText()).isEqualTo("3");
-    assertThat(find("#diff tr:has([href$='key=3']) td.changed ins").getText()).isEqualTo("0");
+    assertThat(browser.find("#diff tr:has([href$='key=3']) td.changed del").getText()).isEqualTo("3");
+    assertThat(browser.find("#diff tr:has([href$='key=3']) td.changed ins").getText()).isEqualTo("0");
 
-    find("#undo").click();
-    assertThat(find("#conflicts").getText()).contains("1 row in conflict");
+    browser.find("#undo").click();
+    assertThat(browser.find("#conflicts").getText()).contains("1 row in conflict");
     assertThat(browser.getPageSource()).doesNotContain("ticket");
-    find("[name=mode][value=skip]").click();
-    assertThat(find("#apply button").getText()).isEqualTo("Undo 499 rows");
+    browser.find("[name=mode][value=skip]").click();
+    assertThat(browser.find("#apply button").getText()).isEqualTo("Undo 499 rows");
     assertThat(db.value(CONTENTS)).isEqualTo(spoiled);
     confirm();
     assertThat(db.rows("select id, price from item where price <> id"))
@@ -112,7 +89,7 @@ class BrowserTest {
     browser.findElement(By.linkText("Redo…")).click();
     confirm();
     assertThat(db.value(CONTENTS)).isEqualTo(spoiled);
-    assertThat(complaints()).isEmpty();
+    assertThat(browser.complaints()).isEmpty();
   }
 
   @Test
@@ -133,8 +110,8 @@ class BrowserTest {
     db.execute("alter table salary add secret_column text");
     site.catchUp();
 
-    signIn(site, outsider, "/");
-    assertThat(find(".empty").getText()).contains("no history that your role may read");
+    browser.signIn(site, outsider, "/");
+    assertThat(browser.find(".empty").getText()).contains("no history that your role may read");
     for (var page :
         List.of(
             "/",
@@ -148,16 +125,16 @@ class BrowserTest {
             "/undo?lsn=" + lsn,
             "/row?table=salary&key=1",
             "/as-of?table=salary&at=now")) {
-      open(site, page);
+      browser.open(site, page);
       assertThat(browser.getPageSource())
           .as(page)
           .doesNotContain("secret", "public_salary", "ticket");
     }
 
     db.execute("grant %s to %s".formatted(gate, outsider));
-    open(site, "/transaction?lsn=" + lsn);
-    assertThat(find("main").getText()).contains("secret actor", "secret value");
-    complaints();
+    browser.open(site, "/transaction?lsn=" + lsn);
+    assertThat(browser.find("main").getText()).contains("secret actor", "secret value");
+    browser.complaints();
   }
 
   @Test
@@ -173,48 +150,25 @@ class BrowserTest {
         site.commit(
             "select cdc.set_context('%s'); insert into item values ('%1$s', '%1$s')"
                 .formatted(script));
-    signIn(site, db.createRole("superuser"), "/transaction?lsn=" + lsn);
-    var timeline = find("#diff a").getDomAttribute("href");
+    browser.signIn(site, db.createRole("superuser"), "/transaction?lsn=" + lsn);
+    var timeline = browser.find("#diff a").getDomAttribute("href");
 
     for (var page :
         List.of(
             "/transaction?lsn=" + lsn, timeline, "/as-of?table=item&at=now", "/undo?lsn=" + lsn)) {
-      open(site, page);
-      assertThat(find("main").getText()).as(page).contains(script, column);
+      browser.open(site, page);
+      assertThat(browser.find("main").getText()).as(page).contains(script, column);
       assertThat(
               browser.executeScript(
                   "return [window.ran, document.querySelector('main img')].filter(Boolean).length"))
           .isEqualTo(0L);
     }
-    assertThat(complaints()).isEmpty();
-  }
-
-  private static void signIn(Site site, String role, String page) {
-    browser.get(site.url() + page);
-    find("[name=role]").sendKeys(role);
-    find("[name=password]").sendKeys(TestDatabase.ROLE_PASSWORD, Keys.ENTER);
-    find("body:has(.top):not(:has(#stage))");
-  }
-
-  private static void open(Site site, String page) {
-    browser.get(site.url() + page);
-    find("body:not(:has(#stage))");
+    assertThat(browser.complaints()).isEmpty();
   }
 
   private static void confirm() {
-    find("#apply [type=checkbox]").click();
-    find("#apply button").click();
-    assertThat(find("#applied").getText()).contains("is done", "499 updated");
-  }
-
-  /** What scripts and the content security policy have reported since the last call. */
-  private static List<String> complaints() {
-    return browser.manage().logs().get(LogType.BROWSER).getAll().stream()
-        .map(LogEntry::getMessage)
-        .toList();
-  }
-
-  private static WebElement find(String selector) {
-    return browser.findElement(By.cssSelector(selector));
+    browser.find("#apply [type=checkbox]").click();
+    browser.find("#apply button").click();
+    assertThat(browser.find("#applied").getText()).contains("is done", "499 updated");
   }
 }

@@ -160,7 +160,7 @@ public final class CaptureJob implements AutoCloseable {
           continue;
         }
         if (!Retries.isTransient(e) || retries.count() >= ATTEMPTS_TO_CATCH_UP) {
-          throw recorded(e);
+          throw recorded(e.is(SqlState.INSUFFICIENT_PRIVILEGE) ? new StandInRefused(e) : e);
         }
         stop.pause(retries.failed(e, inScan));
       }

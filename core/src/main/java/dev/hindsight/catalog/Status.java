@@ -84,6 +84,16 @@ public record Status(
       """
           .formatted(QUERY, TABLES);
 
+  /** Whether nothing is capturing. */
+  public boolean isStopped() {
+    return gap != null || standstill != null;
+  }
+
+  /** Whether history lacks more than the last few moments, or is going to. */
+  public boolean isBehind() {
+    return isStopped() || behindSeconds > 30;
+  }
+
   /** Empty if the database is not enabled. */
   public static Optional<Status> of(Session session) {
     Installation.require(session);

@@ -27,6 +27,7 @@ public final class SqlState {
   public static final String PAUSED = "HS006";
   public static final String POOLED = "HS007";
   public static final String DATABASE_NOT_ENABLED = "22901";
+  public static final String NO_SUCH_TABLE = "22931";
   public static final String TABLE_NOT_CAPTURED = "22985";
   public static final String NOT_CAPTURABLE = "HS201";
   public static final String JOB_STOPPED = "HS302";

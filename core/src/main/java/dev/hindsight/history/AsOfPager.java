@@ -10,6 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a table as it was at a moment, a page at a time and in the order of its key. */
@@ -17,12 +19,14 @@ public final class AsOfPager {
   /**
    * Some rows, as text that is cut short outside the key.
    *
+   * @param starts for each row, what a page that starts with it comes after
    * @param next what the next page comes after, or nothing if this is the last
    */
   public record Page(
       List<Column> columns,
       List<String> caveats,
       List<List<@Nullable String>> rows,
+      List<List<String>> starts,
       List<String> next) {}
 
   private final Session session;
@@ -80,15 +84,26 @@ public final class AsOfPager {
     if (rows.size() <= size) {
       rows = read(where, order);
     }
-    if (rows.size() <= size) {
-      return new Page(columns, caveats, rows, List.of());
-    }
-    var last = rows.get(size - 1);
+    var found = rows;
+    return cut(
+        rows,
+        place ->
+            place == 0
+                ? after
+                : key.stream()
+                    .map(column -> String.valueOf(found.get(place - 1).get(columns.indexOf(column))))
+                    .toList());
+  }
+
+  /** Takes one row more than fits if there is one, and what the row at a place comes after. */
+  private Page cut(List<List<@Nullable String>> rows, IntFunction<List<String>> start) {
+    int shown = Math.min(rows.size(), size);
     return new Page(
         columns,
         caveats,
-        rows.subList(0, size),
-        key.stream().map(column -> String.valueOf(last.get(columns.indexOf(column)))).toList());
+        rows.subList(0, shown),
+        IntStream.range(0, shown).mapToObj(start).toList(),
+        rows.size() > size ? start.apply(size) : List.of());
   }
 
   /** Equal rows cannot be told apart, so these pages are counted. */
@@ -102,9 +117,7 @@ public final class AsOfPager {
             where,
             "order by row(past.*)::text collate \"C\" offset %s limit %s"
                 .formatted(skipped, size + 1));
-    return rows.size() <= size
-        ? new Page(columns, caveats, rows, List.of())
-        : new Page(columns, caveats, rows.subList(0, size), List.of(Long.toString(skipped + size)));
+    return cut(rows, place -> List.of(Long.toString(skipped + place)));
   }
 
   private List<@Nullable String> presentKey(String where, int skipped) {

@@ -69,12 +69,43 @@ public record Column(
         commit.bytes());
   }
 
+  /**
+   * Those of the columns of which a commit's changes have values. The table had not got the others
+   * then, or the log does not give them.
+   */
+  public static List<Column> presentAt(
+      Session session, Instance instance, List<Column> columns, Lsn commit) {
+    var ordinals =
+        session.list(
+            """
+            select ordinal
+            from cdc_internal.visible_instances, pg_catalog.unnest(fields) field
+            where instance_id = ? and (not field.is_generated or cdc_internal.logs_generated_columns())
+              and ordinal in (select had.ordinal from (values (?::bytea), (?::bytea)) sides(lsn), cdc_internal.columns_at(instance_id, lsn) had)
+            """,
+            row -> row.getInt(1),
+            instance.id(),
+            commit.previous().bytes(),
+            commit.bytes());
+    return columns.stream().filter(column -> ordinals.contains(column.ordinal())).toList();
+  }
+
+  /** A column's name for people. One that was dropped has given up its own if that was taken. */
+  public static String title(String name) {
+    return name.replaceFirst("(?s)^__\\$old\\d+_(.*)", "$1 (dropped)");
+  }
+
   /** The condition that a change has a value which the column's newest type cannot hold. */
   public String isInexact() {
     return versions.size() == 1
         ? "false"
         : "%s is null and pg_catalog.num_nonnulls(%s) > 0"
             .formatted(stored(), String.join(", ", versions));
+  }
+
+  /** Whether its values are points in time, whose text depends on a time zone. */
+  public boolean holdsInstants() {
+    return storedType.matches("timestamp(\\(\\d\\))? with time zone");
   }
 
   Column outsideKey() {

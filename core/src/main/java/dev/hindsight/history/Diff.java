@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param next where the next page starts, or null if this is the last
  */
 public record Diff(List<Column> columns, List<Row> rows, @Nullable Long next) {
-  /** A row's values as text, in the order of the columns. It has no before if it was inserted. */
-  public record Row(@Nullable Image before, @Nullable Image after) {
+  /** A row's values as text, in the order of the columns. It has no before if it was inserted. The number is its place in the transaction. */
+  public record Row(long number, @Nullable Image before, @Nullable Image after) {
     /** Whether it was updated, and this cell with it. */
     public boolean isChanged(int place) {
       return before != null
@@ -88,12 +88,12 @@ public record Diff(List<Column> columns, List<Row> rows, @Nullable Long next) {
     }
     var rows = new LinkedHashMap<Long, Row>();
     for (var each : found) {
-      var known = rows.getOrDefault(each.number(), new Row(null, null));
+      var known = rows.getOrDefault(each.number(), new Row(each.number(), null, null));
       rows.put(
           each.number(),
           each.isBefore()
-              ? new Row(each.image(), known.after())
-              : new Row(known.before(), each.image()));
+              ? new Row(each.number(), each.image(), known.after())
+              : new Row(each.number(), known.before(), each.image()));
     }
     return new Diff(
         columns,

@@ -111,7 +111,30 @@ public record Filter(String column, Operator operator, String value) {
   }
 
   private String sql(Session session, List<Column> columns, Function<Column, String> operand) {
-    return operator.pattern.formatted(operand.apply(among(columns)), session.literal(value));
+    var chosen = among(columns);
+    requireComparable(session, chosen);
+    return operator.pattern.formatted(operand.apply(chosen), session.literal(value));
+  }
+
+  /** Types such as json and point have no equality, or no order. */
+  private void requireComparable(Session session, Column chosen) {
+    var nothing = "null::" + chosen.storedType();
+    try {
+      session.script(
+          "select "
+              + operator.pattern.formatted(
+                  nothing, operator == Operator.CONTAINS ? "''" : nothing));
+    } catch (HindsightException e) {
+      if (!e.is(SqlState.UNDEFINED_FUNCTION)) {
+        throw e;
+      }
+      throw new HindsightException(
+          SqlState.INVALID_PARAMETER,
+          "column %s has the type %s, which cannot be compared with %s"
+              .formatted(Column.title(chosen.name()), chosen.storedType(), operator.label),
+          "Filter it with “contains”, which looks at its text.",
+          e);
+    }
   }
 
   private Column among(List<Column> columns) {

@@ -20,7 +20,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param from excluded; null for the start of history
  * @param to included; null for now
- * @param actor a claimed actor, a database user or a role, in any letter case
+ * @param actor a claimed actor, a database user or a role, also as an entry shows them, in any
+ *     letter case
+ * @param isActorPart whether some of such a name will do
  * @param minRows how many of those instances' rows a transaction must have changed
  */
 public record Log(
@@ -28,8 +30,32 @@ public record Log(
     @Nullable Moment from,
     @Nullable Moment to,
     @Nullable String actor,
+    boolean isActorPart,
     @Nullable Long minRows,
     long limit) {
+
+  /** Takes an actor's whole name. */
+  public Log(
+      List<Instance> instances,
+      @Nullable Moment from,
+      @Nullable Moment to,
+      @Nullable String actor,
+      @Nullable Long minRows,
+      long limit) {
+    this(instances, from, to, actor, false, minRows, limit);
+  }
+
+  /** Takes the actor for part of a name, unless someone in its window has just that name. */
+  public Log forgiving(Session session) {
+    boolean isPart =
+        actor != null && new Log(instances, from, to, actor, null, 1).entries(session).isEmpty();
+    return new Log(instances, from, to, actor, isPart, minRows, limit);
+  }
+
+  /** The newest so many of the same transactions, up to another moment. */
+  public Log upTo(@Nullable Moment end, long most) {
+    return new Log(instances, from, end, actor, isActorPart, minRows, most);
+  }
 
   /** Warns if its moments lie where some of the instances have expired and others have not. */
   public void warnOfExpired(Session session) {
@@ -146,8 +172,8 @@ public record Log(
     return counts;
   }
 
-  private String call(Session session, @Nullable String commits) {
-    return "cdc_internal.log(array[%s]::text[], %s, %s, %s, %s, %s, %s)"
+  String call(Session session, @Nullable String commits) {
+    return "cdc_internal.log(array[%s]::text[], %s, %s, %s, %s, %s, %s, %s)"
         .formatted(
             instances.stream()
                 .map(instance -> session.literal(instance.name()))
@@ -157,6 +183,7 @@ public record Log(
             actor == null ? null : session.literal(actor),
             minRows,
             limit,
-            commits);
+            commits,
+            isActorPart);
   }
 }

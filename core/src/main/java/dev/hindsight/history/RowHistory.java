@@ -22,10 +22,12 @@ public final class RowHistory {
    * An insert, an update or a delete.
    *
    * @param lsn as it can be typed
+   * @param number its place in the transaction
    * @param note why it may not be this row's, if it rests on a possible move
    */
   public record Change(
       String lsn,
+      long number,
       Instant time,
       String xid,
       String who,
@@ -102,6 +104,7 @@ public final class RowHistory {
           var change =
               new Change(
                   row.getString("lsn"),
+                  Long.parseLong(row.getString("place").substring(20), 16),
                   row.getObject("commit_time", OffsetDateTime.class).toInstant(),
                   row.getString("xid"),
                   row.getString("who"),

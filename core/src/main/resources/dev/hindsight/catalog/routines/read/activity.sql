@@ -110,7 +110,7 @@ from cdc_internal.activity
 where instance_id = any((select array_agg(instance_id) from cdc_internal.instances where cdc_internal.is_reader(instance_id))::integer[]);
 
 -- The periods of one grain that start in [earliest, latest] and may hold a transaction of the actor,
--- in lower case, with that many rows; newest first. It has no SET clause, so that it is inlined.
+-- in any form that is_actor takes, with that many rows; newest first. It has no SET clause, so that it is inlined.
 create or replace function cdc_internal.periods_to_search(
   wanted_grain integer, earliest timestamptz, latest timestamptz, targets integer[], actor text, min_rows bigint
 ) returns table (period timestamptz, first_lsn bytea, last_lsn bytea)
@@ -118,7 +118,8 @@ language sql stable as $$
   select period, (array_agg(first_lsn order by first_lsn))[1], (array_agg(last_lsn order by last_lsn desc))[1]
   from cdc_internal.visible_activity
   where grain = wanted_grain and period between earliest and latest and instance_id = any(targets)
-    and (actor is null or actors is null or actor = any(actors))
+    and (actor is null or actors is null
+         or exists (select from unnest(actors) name where strpos(name, actor) > 0 or starts_with(actor, name || ' ')))
   group by period, block
   having sum(largest) >= coalesce(min_rows, 0)
   order by period desc, block desc

@@ -1,8 +1,21 @@
+-- Whether a transaction is of the actor who was typed, in lower case: by a name, as "who" shows it, or if
+-- "is_part" by some of a name. It has no subquery, so that it is inlined.
+create or replace function cdc_internal.is_actor(
+  typed text, is_part boolean, actor text, db_user text, db_roles text[], application_name text
+) returns boolean
+language sql stable parallel safe
+return typed = any(lower((db_roles || actor || db_user)::text)::text[])
+    or is_part and strpos(lower(array_to_string(db_roles || actor || db_user, chr(10))), typed) > 0
+    or strpos(typed, ' ') > 0 and typed in (
+         lower(cdc_internal.who(actor, db_user, db_roles, application_name)), lower(cdc_internal.who(actor, null, null, null)),
+         lower(cdc_internal.who(null, db_user, db_roles, application_name)), lower(cdc_internal.who(null, db_user, db_roles, null)));
+
 -- The newest transactions in (after_lsn, up_to] that changed or altered any of the instances.
 -- Where a table has two instances, its rows and its statements count once. Given a few commits,
 -- it looks at no others.
 create or replace function cdc_internal.log(
-  instances text[], after_lsn bytea, up_to bytea, by_actor text, min_rows bigint, most bigint, commits bytea[] default null
+  instances text[], after_lsn bytea, up_to bytea, by_actor text, min_rows bigint, most bigint, commits bytea[] default null,
+  is_part boolean default false
 ) returns table (
   start_lsn bytea, xid xid8, commit_time timestamptz, actor text, details jsonb, db_user text, db_roles text[],
   application_name text, changes jsonb, events text[], row_count bigint
@@ -62,7 +75,7 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off set max_
       where start_lsn > after_lsn and start_lsn <= up_to and start_lsn between first_lsn and last_lsn
         and row_count >= coalesce(min_rows, 0)
         and changes ?| instances
-        and (by_actor is null or lower(btrim(by_actor)) in (select lower(unnest(db_roles || actor || db_user))))
+        and (by_actor is null or cdc_internal.is_actor(lower(btrim(by_actor)), is_part, actor, db_user, db_roles, application_name))
         and own_rows >= coalesce(min_rows, 0)
       order by start_lsn desc
       limit most
@@ -87,7 +100,8 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off set max_
   full join others using (start_lsn)
   where writes.xid is not null
      or min_rows is null
-        and (by_actor is null or lower(btrim(by_actor)) in (select lower(unnest(others.db_roles || others.actor || others.db_user))))
+        and (by_actor is null or cdc_internal.is_actor(
+          lower(btrim(by_actor)), is_part, others.actor, others.db_user, others.db_roles, others.application_name))
   order by 1 desc
   limit most
 $$;

@@ -120,3 +120,25 @@ language sql as $$
        cdc_internal.choose_instance(source_schema, source_name, $3),
        cdc_internal.history_lines(instance_id, cdc_internal.key_values(instance_id, $2), null, null, null) lines;
 $$;
+
+-- How many characters two texts have in common at their start; 0 if one is null.
+create or replace function cdc_internal.first_difference(one text, other text) returns integer
+language plpgsql immutable parallel safe set search_path = pg_catalog, pg_temp as $$
+declare
+  same integer := 0;
+  half integer;
+begin
+  -- Each round keeps the half with the difference, so that all rounds together read the texts twice.
+  while one <> '' and other <> '' loop
+    half := (least(length(one), length(other)) + 1) / 2;
+    if left(one, half) collate "C" = left(other, half) then
+      same := same + half;
+      one := substr(one, half + 1);
+      other := substr(other, half + 1);
+    else
+      one := left(one, half - 1);
+      other := left(other, half - 1);
+    end if;
+  end loop;
+  return same;
+end $$;

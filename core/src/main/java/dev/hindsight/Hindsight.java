@@ -1,10 +1,8 @@
 package dev.hindsight;
 
 import dev.hindsight.capture.CaptureJob;
-import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Enabling;
 import dev.hindsight.catalog.Installation;
-import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
 import dev.hindsight.catalog.Rules;
 import dev.hindsight.catalog.SchemaRule;
@@ -19,17 +17,14 @@ import dev.hindsight.feed.Position;
 import dev.hindsight.feed.Row;
 import dev.hindsight.feed.Subscription;
 import dev.hindsight.history.AppliedUndo;
-import dev.hindsight.history.AsOf;
 import dev.hindsight.history.DoubtException;
 import dev.hindsight.history.Erasure;
 import dev.hindsight.history.ForgetRequest;
-import dev.hindsight.history.Lapse;
 import dev.hindsight.history.Log;
 import dev.hindsight.history.LogFilter;
 import dev.hindsight.history.Moment;
 import dev.hindsight.history.RowHistory;
 import dev.hindsight.history.RowSearch;
-import dev.hindsight.history.Window;
 import dev.hindsight.undo.Adviser;
 import dev.hindsight.undo.ConflictException;
 import dev.hindsight.undo.Outcome;
@@ -54,8 +49,6 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One database's change data capture, for programs.
@@ -64,24 +57,19 @@ import org.slf4j.LoggerFactory;
  * {@link HindsightException}. Tables are named as in SQL.
  */
 public final class Hindsight implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(Hindsight.class);
-
-  private record Running(Jobs jobs, CompletableFuture<Void> end) {}
-
-  /** What a command or a page of the console has all calls work with. */
-  private record Caller(Session session, CaptureJob job, Consumer<String> stages) {}
-
   private final Database database;
-  private final @Nullable Caller caller;
+  private final Calls calls;
+  private final HistoryCalls history;
+  private final BackgroundJobs jobs;
 
   /** Those that keep a connection at present. */
   private final Set<Subscription> subscriptions = ConcurrentHashMap.newKeySet();
 
-  private @Nullable Running running;
-
-  private Hindsight(Database database, @Nullable Caller caller) {
+  private Hindsight(Database database, Calls.@Nullable Caller caller) {
     this.database = database;
-    this.caller = caller;
+    calls = new Calls(database, caller);
+    history = new HistoryCalls(database, calls);
+    jobs = new BackgroundJobs(database);
   }
 
   /** Does not connect yet. Capturing needs pgjdbc's own data source, and the rest takes any. */
@@ -109,12 +97,12 @@ public final class Hindsight implements AutoCloseable {
   @Internal
   public static Hindsight on(
       Database database, Session session, Consumer<String> stages, Consumer<String> waits) {
-    return new Hindsight(database, new Caller(session, new CaptureJob(database, waits), stages));
+    return new Hindsight(database, new Calls.Caller(session, new CaptureJob(database, waits), stages));
   }
 
   /** Adds Hindsight's SQL or updates it. It can be repeated. */
   public void install() {
-    with(Installation::install);
+    calls.with(Installation::install);
   }
 
   /**
@@ -141,7 +129,7 @@ public final class Hindsight implements AutoCloseable {
    * skipped.
    */
   public void enableSchema(SchemaRule rule) {
-    run(
+    calls.run(
         session ->
             new Enabling(
                     session,
@@ -158,7 +146,7 @@ public final class Hindsight implements AutoCloseable {
 
   /** The rules that stand, if the role may administer capture. */
   public List<SchemaRule> schemaRules() {
-    return with(Rules::all);
+    return calls.with(Rules::all);
   }
 
   /**
@@ -166,7 +154,7 @@ public final class Hindsight implements AutoCloseable {
    * and discards their history.
    */
   public void disableSchema(String schema, boolean keepTables) {
-    run(session -> Rules.end(session, schema, keepTables));
+    calls.run(session -> Rules.end(session, schema, keepTables));
   }
 
   /**
@@ -176,7 +164,7 @@ public final class Hindsight implements AutoCloseable {
    * @param retention null for that of the schema's rule, or else the database's
    */
   public void setRetention(String table, @Nullable Duration retention) {
-    run(
+    calls.run(
         session -> {
           Installation.require(session);
           var name = Table.parse(session, table);
@@ -195,7 +183,7 @@ public final class Hindsight implements AutoCloseable {
    * @param retention null for the database's
    */
   public void setSchemaRetention(String schema, @Nullable Duration retention) {
-    run(
+    calls.run(
         session -> {
           Installation.require(session);
           session.execute(
@@ -225,7 +213,7 @@ public final class Hindsight implements AutoCloseable {
       boolean recordsUsers,
       @Nullable String key,
       Enabling.Listener listener) {
-    run(
+    calls.run(
         session ->
             new Enabling(session, listener, recordsUsers, key)
                 .enable(tables, rules, excludedColumns));
@@ -233,14 +221,14 @@ public final class Hindsight implements AutoCloseable {
 
   /** Whether capture is running, and how far behind it is. Empty if the database is not enabled. */
   public Optional<Status> status() {
-    return with(Status::of);
+    return calls.with(Status::of);
   }
 
   /**
    * Whether a table of this name exists, is captured, and has a history that the role may know of.
    */
   public boolean isCaptured(String table) {
-    return with(
+    return calls.with(
         session -> {
           Installation.require(session);
           var name = Table.parse(session, table);
@@ -257,22 +245,8 @@ public final class Hindsight implements AutoCloseable {
    *
    * @return completes when they end, and with the cause if capture cannot go on
    */
-  public synchronized CompletableFuture<Void> startCapture() {
-    if (running == null || running.end().isDone()) {
-      database.requireDirect();
-      var jobs = new Jobs(database);
-      var end =
-          CompletableFuture.runAsync(
-                  jobs::run, task -> new Thread(task, "hindsight-capture").start())
-              .whenComplete(
-                  (unused, failure) -> {
-                    if (failure != null) {
-                      LOG.error("Capture has stopped", failure);
-                    }
-                  });
-      running = new Running(jobs, end);
-    }
-    return running.end().copy();
+  public CompletableFuture<Void> startCapture() {
+    return jobs.start();
   }
 
   /**
@@ -282,7 +256,7 @@ public final class Hindsight implements AutoCloseable {
    */
   public Moment.Commit awaitCapture() {
     catchUp();
-    return new Moment.Commit(with(session -> Position.latest(session).lsn()));
+    return new Moment.Commit(calls.with(session -> Position.latest(session).lsn()));
   }
 
   /**
@@ -292,25 +266,19 @@ public final class Hindsight implements AutoCloseable {
    * @param clock gives the present, and the zone of a timestamp that names none
    */
   public Moment moment(String text, Clock clock) {
-    return with(session -> Moment.parse(session, text, clock));
+    return calls.with(session -> Moment.parse(session, text, clock));
   }
 
   /** As {@link #awaitCapture}, also where there is no commit to return. */
   @Internal
   public void catchUp() {
-    run(this::catchUp);
+    calls.run(this::catchUp);
   }
 
   /** The same, on a session that is open already. */
   @Internal
   public void catchUp(Session session) {
-    if (caller != null) {
-      caller.job().catchUp(session);
-      return;
-    }
-    try (var job = new CaptureJob(database)) {
-      job.catchUp(session);
-    }
+    calls.catchUp(session);
   }
 
   /**
@@ -319,20 +287,7 @@ public final class Hindsight implements AutoCloseable {
    */
   @Internal
   public boolean tryToCatchUp(Session session, @Nullable Moment moment) {
-    try {
-      catchUpTo(session, moment);
-      return true;
-    } catch (HindsightException e) {
-      var newest =
-          session.text(
-              "select tran_end_time::text from cdc.lsn_time_mapping order by start_lsn desc limit 1");
-      session.warn(
-          "%s not shown: no capture job is running, and this process cannot stand in for it: %s"
-              .formatted(
-                  newest.map(time -> "changes after " + time + " are").orElse("changes are"),
-                  database.wording().of(e)));
-      return false;
-    }
+    return calls.tryToCatchUp(session, moment);
   }
 
   /**
@@ -346,27 +301,7 @@ public final class Hindsight implements AutoCloseable {
   /** Lets the reader choose the form of the transactions. */
   @Internal
   public <T> T log(LogFilter filter, BiFunction<Log, Session, T> reader) {
-    return with(
-        session -> {
-          Installation.require(session);
-          var instances = Instance.of(session, filter.tables());
-          instances.forEach(instance -> instance.requireReadable(session));
-          if (filter.tables().isEmpty()) {
-            instances = Instance.all(session);
-          }
-          tryToCatchUp(session, filter.to());
-          Lapse.warn(session, instances);
-          var log =
-              new Log(
-                  instances,
-                  filter.from(),
-                  filter.to(),
-                  filter.actor(),
-                  filter.minRows(),
-                  filter.limit());
-          log.warnOfExpired(session);
-          return reader.apply(log, session);
-        });
+    return history.log(filter, reader);
   }
 
   /**
@@ -382,13 +317,13 @@ public final class Hindsight implements AutoCloseable {
           SqlState.INVALID_PARAMETER, "the limit is " + limit, "Ask for at least one change.");
     }
     return readRow(
-        table, null, history -> history.page(key, null, limit, Integer.MAX_VALUE).changes());
+        table, null, row -> row.page(key, null, limit, Integer.MAX_VALUE).changes());
   }
 
   /** Lets the reader choose the row and the form. The name tells two instances of a table apart. */
   @Internal
   public <T> T readRow(String table, @Nullable String name, Function<RowHistory, T> reader) {
-    return readRows(
+    return history.readRows(
         table, name, "the row", (session, one) -> reader.apply(new RowHistory(session, one)));
   }
 
@@ -410,26 +345,8 @@ public final class Hindsight implements AutoCloseable {
   /** Lets the reader choose the rows and the form. */
   @Internal
   public <T> T searchRows(String table, @Nullable String name, Function<RowSearch, T> reader) {
-    return readRows(
+    return history.readRows(
         table, name, "rows", (session, one) -> reader.apply(new RowSearch(session, one)));
-  }
-
-  private <T> T readRows(
-      String table,
-      @Nullable String name,
-      String subject,
-      BiFunction<Session, Instance, T> reader) {
-    return with(
-        session -> {
-          var instance = instance(session, table, name);
-          tryToCatchUp(session, null);
-          Lapse.warn(session, List.of(instance));
-          T result = reader.apply(session, instance);
-          new RowHistory(session, instance)
-              .breaks()
-              .forEach(cause -> session.warn(subject + " may have changed unseen: " + cause));
-          return result;
-        });
   }
 
   /**
@@ -443,19 +360,19 @@ public final class Hindsight implements AutoCloseable {
    */
   public long changes(
       String table, @Nullable Moment from, @Nullable Moment to, Consumer<Change> reader) {
-    return read(table, from, to, false, reader);
+    return history.read(table, from, to, false, reader);
   }
 
   /** As {@link #changes}, with one change for each key: what they add up to. */
   public long netChanges(
       String table, @Nullable Moment from, @Nullable Moment to, Consumer<Change> reader) {
-    return read(table, from, to, true, reader);
+    return history.read(table, from, to, true, reader);
   }
 
   /** Follows a table as the consumer of this name, from where that last acknowledged. */
   public Subscription subscribe(String consumer, String table) {
     catchUp();
-    var instance = with(session -> instance(session, table, null));
+    var instance = calls.with(session -> HistoryCalls.instance(session, table, null));
     return new Subscription(database, consumer, instance, subscriptions);
   }
 
@@ -482,10 +399,7 @@ public final class Hindsight implements AutoCloseable {
       Moment moment,
       @Nullable String where,
       BiConsumer<Session, String> reader) {
-    return with(
-        session ->
-            new AsOf(session, database, instance(session, table, name), this::catchUp, where)
-                .read(moment, query -> reader.accept(session, query)));
+    return history.asOf(table, name, moment, where, reader);
   }
 
   /** What {@link #apply} would do now. It changes nothing. */
@@ -496,7 +410,7 @@ public final class Hindsight implements AutoCloseable {
   /** Also gives the reader a query for all cells of the plan, which holds during the call. */
   @Internal
   public Plan preview(Request request, Consumer<String> reader) {
-    return with(session -> adviser(session).check(request, undo(session).preview(request, reader)));
+    return calls.with(session -> adviser(session).check(request, undo(session).preview(request, reader)));
   }
 
   /**
@@ -505,7 +419,7 @@ public final class Hindsight implements AutoCloseable {
    * @throws ConflictException if rows have changed since, and the request does not say what to do
    */
   public Outcome apply(Request request) {
-    return with(
+    return calls.with(
         session -> adviser(session).checking(request, () -> undo(session).apply(request, null)));
   }
 
@@ -516,7 +430,7 @@ public final class Hindsight implements AutoCloseable {
 
   /** The same, for a caller that has kept only the previewed plan's {@link Plan#hash}. */
   public Outcome apply(Request request, String hash) {
-    return with(
+    return calls.with(
         session -> adviser(session).checking(request, () -> undo(session).apply(request, hash)));
   }
 
@@ -527,14 +441,14 @@ public final class Hindsight implements AutoCloseable {
    */
   @Internal
   public String applyOnce(Supplier<Request> request, String hash, Receipt receipt) {
-    return with(
+    return calls.with(
         session ->
             receipt.unlessIssued(session, () -> applyOnce(session, request.get(), hash, receipt)));
   }
 
   /** The newest undos, rewinds and redos that the role may know of, newest first. */
   public List<AppliedUndo> journal(int limit) {
-    return with(
+    return calls.with(
         session -> {
           Installation.require(session);
           return AppliedUndo.before(session, Long.MAX_VALUE, limit);
@@ -543,7 +457,7 @@ public final class Hindsight implements AutoCloseable {
 
   /** What {@link #forget} would erase now. It changes nothing. */
   public Erasure.Extent preview(ForgetRequest request) {
-    return with(session -> request.run(session, () -> catchUp(session), false));
+    return calls.with(session -> request.run(session, () -> catchUp(session), false));
   }
 
   /**
@@ -553,7 +467,7 @@ public final class Hindsight implements AutoCloseable {
    * @throws DoubtException if it cannot tell which changes belong to those rows
    */
   public Erasure.Extent forget(ForgetRequest request) {
-    return with(session -> request.run(session, () -> catchUp(session), true));
+    return calls.with(session -> request.run(session, () -> catchUp(session), true));
   }
 
   /**
@@ -561,37 +475,14 @@ public final class Hindsight implements AutoCloseable {
    * stays open.
    */
   @Override
-  public synchronized void close() {
+  public void close() {
     subscriptions.forEach(Subscription::close);
-    if (caller != null) {
-      caller.job().close();
-    }
-    if (running != null) {
-      running.jobs().close();
-      running.end().exceptionally(failure -> null).join();
-    }
-  }
-
-  private long read(
-      String table,
-      @Nullable Moment from,
-      @Nullable Moment to,
-      boolean isNet,
-      Consumer<Change> reader) {
-    return with(
-        session -> {
-          var instance = instance(session, table, null);
-          if (to != null) {
-            catchUpTo(session, to);
-          }
-          var window = Window.between(session, instance, from, to);
-          Lapse.check(session, instance, window);
-          return Change.each(session, instance, window, isNet, reader);
-        });
+    calls.close();
+    jobs.close();
   }
 
   private Undo undo(Session session) {
-    return new Undo(session, () -> catchUp(session), stages());
+    return new Undo(session, () -> catchUp(session), calls.stages());
   }
 
   private String applyOnce(Session session, Request request, String hash, Receipt receipt) {
@@ -600,38 +491,6 @@ public final class Hindsight implements AutoCloseable {
   }
 
   private Adviser adviser(Session session) {
-    return new Adviser(session, stages());
-  }
-
-  private Consumer<String> stages() {
-    return caller == null ? LOG::debug : caller.stages();
-  }
-
-  private void catchUpTo(Session session, @Nullable Moment moment) {
-    if (moment == null || !Window.isCaptured(session, moment)) {
-      catchUp(session);
-    }
-  }
-
-  private static Instance instance(Session session, String table, @Nullable String name) {
-    Installation.require(session);
-    return Instance.choose(session, Table.parse(session, table), name);
-  }
-
-  private void run(Consumer<Session> work) {
-    with(
-        session -> {
-          work.accept(session);
-          return true;
-        });
-  }
-
-  private <T> T with(Function<Session, T> work) {
-    if (caller != null) {
-      return work.apply(caller.session());
-    }
-    try (var session = database.open().onWarning(LOG::warn)) {
-      return work.apply(session);
-    }
+    return new Adviser(session, calls.stages());
   }
 }

@@ -41,7 +41,7 @@ language sql stable set search_path = pg_catalog, pg_temp as $$
                    or proname in ('set_context', 'record_users', 'create_consumer', 'unread', 'acknowledge', 'drop_consumer',
                                   'set_consumer_ceiling', 'enable_schema', 'disable_schema', 'set_recycle_bin',
                                   'set_retention', 'set_schema_retention',
-                                  'wait_for_capture', 'is_forgotten', 'log', 'row_history')) as is_ours
+                                  'wait_for_capture', 'wait_for_changes', 'is_forgotten', 'log', 'row_history')) as is_ours
     from pg_depend
     where refclassid = 'pg_namespace'::regclass and refobjid in (select id from homes) and deptype = 'n'
   ), ours(classid, objid) as (

@@ -25,36 +25,42 @@ begin
     return false;
   end if;
   select lsn into mark from cdc_internal.activity_mark;
+  -- This runs for every transaction that is captured, so it sorts none of them. Before PostgreSQL 18,
+  -- min and max take bytes only as hex.
   with batch as materialized (
-    select *, first_value(start_lsn) over (partition by place / 500, era order by start_lsn) as block
-    from (select *, row_number() over (order by start_lsn) - 1 as place,
-                 -- No block has commits from both sides of a jump of the clock.
-                 width_bucket(start_lsn, array(select start_lsn from cdc_internal.clock_jumps order by 1)) as era
-          from cdc_internal.transactions
-          where start_lsn > coalesce(mark, '') and counts is not null
-          order by start_lsn
-          limit batch_size) numbered
-  ), tallies as materialized (
-    select date_bin('1 second', commit_time - interval '1 microsecond', 'epoch') as second, block, instance_id, start_lsn,
-           counts[entry + 1] as inserts, counts[entry + 2] as updates, counts[entry + 3] as deletes,
-           counts[entry + 1] + counts[entry + 2] + counts[entry + 3] as size, claim, witness
-    from batch
-    cross join generate_series(1, cardinality(counts), 4) entry
-    join cdc_internal.instances on instance_id = counts[entry]
-  ), seconds as (
-    select second, block, instance_id, sum(inserts) as inserts, sum(updates) as updates, sum(deletes) as deletes,
-           max(size) as largest, (array_agg(start_lsn order by size desc))[1] as largest_lsn,
-           (array_agg(start_lsn order by start_lsn))[1] as first_lsn,
-           (array_agg(start_lsn order by start_lsn desc))[1] as last_lsn
+    select start_lsn, counts, claim, witness, row_number() over (order by start_lsn rows unbounded preceding) - 1 as place,
+           date_bin('1 second', commit_time - interval '1 microsecond', 'epoch') as second,
+           -- No block has commits from both sides of a jump of the clock.
+           width_bucket(start_lsn, array(select start_lsn from cdc_internal.clock_jumps order by 1)) as era
+    from cdc_internal.transactions
+    where start_lsn > coalesce(mark, '') and counts is not null
+    order by start_lsn
+    limit batch_size
+  ), tallies as not materialized (
+    select second, place / 500 as stretch, era, counts[entry]::integer as instance_id, lsn, claim, witness,
+           counts[entry + 1] as inserts, counts[entry + 2] as updates, counts[entry + 3] as deletes
+    from (select *, encode(start_lsn, 'hex') collate "C" as lsn, generate_series(1, cardinality(counts), 4) as entry
+          from batch) entries
+  ), sums as (
+    select second, stretch, era, instance_id, sum(inserts) as inserts, sum(updates) as updates, sum(deletes) as deletes,
+           max(inserts + updates + deletes) as largest, min(lsn) as first_lsn, max(lsn) as last_lsn,
+           min(encode(int8send(~(inserts + updates + deletes)), 'hex') || lsn) as largest_first
     from tallies
-    group by 1, 2, 3
+    group by 1, 2, 3, 4
+  ), seconds as (
+    select second, stretch, era, instance_id, inserts, updates, deletes, largest,
+           decode(min(first_lsn) over (partition by stretch, era), 'hex') as block,
+           decode(substr(largest_first, 17), 'hex') as largest_lsn,
+           decode(first_lsn, 'hex') as first_lsn, decode(last_lsn, 'hex') as last_lsn
+    from sums
+    where instance_id in (select instance_id from cdc_internal.instances)
   ), grains(grain) as (
     values (1), (60), (3600)
   ), named as (
     select grain, date_bin(grain * interval '1 second', second, 'epoch') as period,
            case grain when 1 then block else '' end as block, instance_id, array_agg(distinct name) as actors
     from (
-      select distinct second, block, instance_id, lower(name) as name
+      select distinct second, stretch, era, instance_id, lower(name) as name
       from tallies
       cross join lateral (
         select claim::jsonb ->> 'actor'
@@ -62,7 +68,9 @@ begin
         union all select seen ->> 'role' from jsonb_array_elements(witness::jsonb) seen
       ) names(name)
       where (claim is not null or witness is not null) and name is not null
-    ) names, grains
+    ) names
+    join seconds using (second, stretch, era, instance_id)
+    cross join grains
     group by 1, 2, 3, 4
   ), stored as (
     insert into cdc_internal.activity as known

@@ -91,6 +91,9 @@ final class Batch implements AutoCloseable {
   private long savedBytes;
   private final Map<Route, Rows> rows = new LinkedHashMap<>();
 
+  /** The rows that it adds to the monitoring view: see {@link Scans}. */
+  List<Tally> scans = List.of();
+
   /** Its last heartbeat, if it has any. Someone is probably waiting for that. */
   @Nullable Heartbeat heartbeat;
 
@@ -233,6 +236,11 @@ final class Batch implements AutoCloseable {
   /** Whether it changes no shape, so that its rows and the next batch's can go in side by side. */
   boolean hasOnlyRows() {
     return adoptions.isEmpty() && entries.isEmpty() && saves.isEmpty();
+  }
+
+  /** Whether it has changes of rows and nothing else, and nobody is known to wait for it. */
+  boolean isOrdinary() {
+    return tally.transactions() > 0 && hasOnlyRows() && heartbeat == null;
   }
 
   boolean isFull(int maxTransactions) {

@@ -92,6 +92,18 @@ final class CopyBuffer {
     return this;
   }
 
+  /** A length and that many bytes. Most values fit into the page, and then take one step. */
+  void putCounted(byte[] source, int offset, int length) {
+    putInt(length);
+    var to = page;
+    if (length <= to.data.length - to.size) {
+      System.arraycopy(source, offset, to.data, to.size, length);
+      to.size += length;
+    } else {
+      put(source, offset, length);
+    }
+  }
+
   void leaveHole(int width) {
     room(width).leaveHole(width);
   }

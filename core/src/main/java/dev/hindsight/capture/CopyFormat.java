@@ -23,7 +23,7 @@ enum CopyFormat {
 
     @Override
     void putField(CopyBuffer out, byte[] source, int offset, int length) {
-      out.putInt(length).put(source, offset, length);
+      out.putCounted(source, offset, length);
     }
 
     @Override

@@ -65,7 +65,7 @@ final class LogStream implements AutoCloseable {
                     .start());
   }
 
-  /** The next message, or null if none comes within about a millisecond. */
+  /** The next message, or null if none comes within a millisecond, or ten after a long silence. */
   @Nullable Message poll() {
     try {
       return session.jdbc(reader).map(Decoder::decode).orElse(null);

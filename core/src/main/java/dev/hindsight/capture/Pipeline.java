@@ -2,16 +2,19 @@ package dev.hindsight.capture;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.PacedInput;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.pgoutput.Message;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -23,11 +26,9 @@ import org.slf4j.LoggerFactory;
  */
 final class Pipeline implements Assembler.Catalog, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Pipeline.class);
-  private static final long LEAST_LINGER = MILLISECONDS.toNanos(5);
-  private static final long MOST_LINGER = MILLISECONDS.toNanos(100);
 
-  /** So the linger grows to its most above 8,000 rows a second, and falls to its least below. */
-  private static final long LINGER_PER_ROW = MILLISECONDS.toNanos(1) / 8;
+  /** Reading the clock costs a twentieth of a row, so within a transaction it is seldom done. */
+  private static final int MESSAGES_PER_LOOK = 32;
 
   /** After this many empty polls, the stream is not just between two commits. */
   private static final int LULL = 10;
@@ -50,14 +51,16 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   private final Writers writers;
   private final Probes probes = new Probes();
   private final CommitClock clock;
+  private final Pace pace = new Pace(System.nanoTime());
+  private final Scans scans = new Scans();
+  private final int epoch;
+
+  /** The longer chores of a tick. Each waits for a gap between two batches, so as to delay none. */
+  private final Queue<Runnable> chores = new ArrayDeque<>();
+
   private long lastHandOver = System.nanoTime();
   private long handedOver;
-
-  /**
-   * The time from one batch to the next. Each costs the server a commit, which a busy one feels.
-   */
-  private long linger = LEAST_LINGER;
-
+  private boolean isStreaming;
   private long batches;
   private long lastTick = System.nanoTime();
   private long lastChores = lastTick;
@@ -75,6 +78,7 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
     this.store = store;
     this.format = format;
     this.stop = stop;
+    epoch = start.epoch();
     handedOver = start.position();
     assembler = new Assembler(start, format, this, log::position);
     writers = new Writers(store, connector, this::whileWaiting);
@@ -89,8 +93,10 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
     writers.run(() -> store.probe(probes));
     Detour detour = null;
     try {
+      isStreaming = goal.isStream();
       follow(goal);
     } catch (Unsendable e) {
+      isStreaming = false;
       detour = assembler.abandonTransaction(e);
       if (assembler.position() > handedOver) {
         handOver(assembler.position(), false);
@@ -163,22 +169,23 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   private void follow(Goal goal) {
     int emptyPolls = 0;
     while (!stop.isRaised() && !isOver(goal)) {
-      var message = poll();
-      if (message != null) {
-        emptyPolls = 0;
-        assembler.accept(message);
-      } else if (++emptyPolls > 200) {
-        LockSupport.parkNanos(MILLISECONDS.toNanos(10));
-      }
+      emptyPolls = readSome() ? 0 : Math.min(emptyPolls + 1, LULL);
       long now = System.nanoTime();
+      if (pace.update(now)) {
+        PacedInput.allowPause(pace.readerPause());
+      }
       if (!assembler.inTransaction()) {
         boolean isFull = assembler.isFull(goal.maxTransactions(store.orders()));
         if (isFull || isDue(goal, emptyPolls, now)) {
           handOver(assembler.position(), isFull);
+        } else if (scans.isDue(now) && !assembler.hasCommits() && writers.isIdle()) {
+          handOver(Math.max(handedOver, assembler.position()), false);
         }
       }
       if (now - lastTick > TICK) {
         tick();
+      } else if (!chores.isEmpty() && writers.isIdle()) {
+        writers.run(chores.remove());
       } else if (clock.needsProbes() && now - lastProbe > PROBE_INTERVAL && writers.isIdle()) {
         lastProbe = now;
         writers.run(() -> store.probe(probes));
@@ -187,6 +194,22 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
         writers.run(store::answerWaiters);
       }
     }
+  }
+
+  /** Reads up to a commit, or less of a large transaction. False if the stream was silent. */
+  private boolean readSome() {
+    int messages = 0;
+    do {
+      var message = poll();
+      if (message == null) {
+        break;
+      }
+      if (message instanceof Message.Change) {
+        pace.countChange();
+      }
+      assembler.accept(message);
+    } while (++messages < MESSAGES_PER_LOOK && assembler.inTransaction());
+    return messages > 0;
   }
 
   private boolean isOver(Goal goal) {
@@ -228,14 +251,15 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
         assembler.isAwaited()
             || (assembler.hasCommits() && waited >= store.orders().interval().toNanos());
     boolean isDrained = emptyPolls >= (assembler.isAwaited() ? 1 : LULL);
-    return goal.isStream() && isWanted && (isDrained || waited > linger) && writers.isIdle();
+    return goal.isStream() && isWanted && (isDrained || waited > pace.linger()) && writers.isIdle();
   }
 
   /** The chores give way to a busy writer, but not for ever. */
   private void tick() {
     lastTick = System.nanoTime();
     log.confirm(store.position());
-    if (!writers.isIdle() && lastTick - lastChores < 10 * TICK) {
+    boolean isBusy = !writers.isIdle();
+    if (isBusy && lastTick - lastChores < 10 * TICK) {
       return;
     }
     lastChores = lastTick;
@@ -255,6 +279,12 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
             store.noteDrained(readTo);
           }
         });
+    boolean hadNoGap = isBusy || !chores.isEmpty();
+    chores.clear();
+    chores.addAll(List.of(store::noticeUnseenDdl, store::reportWaits));
+    while (hadNoGap && !chores.isEmpty()) {
+      writers.run(chores.remove());
+    }
   }
 
   private void handOver(long end, boolean isFull) {
@@ -263,8 +293,10 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
     if (batch.tally.transactions() > 0) {
       batches++;
     }
-    linger =
-        Math.max(LEAST_LINGER, Math.min(batch.tally.changeRows() * LINGER_PER_ROW, MOST_LINGER));
+    batch.tally.close(new Lsn(epoch, handedOver), new Lsn(epoch, end), batch.adoptions.size());
+    boolean isRoutine =
+        isStreaming && !isFull && batch.isOrdinary();
+    batch.scans = scans.add(batch.tally, isRoutine, System.nanoTime());
     writers.write(batch, end, isFull);
     lastHandOver = System.nanoTime();
     handedOver = end;

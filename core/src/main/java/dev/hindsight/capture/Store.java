@@ -1,7 +1,6 @@
 package dev.hindsight.capture;
 
 import dev.hindsight.catalog.Installation;
-import dev.hindsight.catalog.Lsn;
 import dev.hindsight.catalog.Wait;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
@@ -164,7 +163,7 @@ final class Store {
             new BatchWriter(on, batch, postponed, segments, false).write();
             await(predecessor, 1);
             advance(on, batch, position, end);
-            record(on, batch, position, end);
+            record(on, batch);
           });
     } catch (HindsightException | CompletionException e) {
       await(predecessor, Long.MAX_VALUE);
@@ -178,7 +177,7 @@ final class Store {
   void send(Batch batch, long start, long end, Map<Integer, String> tables) {
     advance(session, batch, start, end);
     new BatchWriter(session, batch, postponed, segments.with(tables), false).write();
-    record(session, batch, start, end);
+    record(session, batch);
   }
 
   void findSegments() {
@@ -204,7 +203,7 @@ final class Store {
           if (postponed.isMoving() || (batch.heartbeat != null && !postponed.isEmpty())) {
             on.execute("select cdc_internal.resume_postponed()");
           }
-          record(on, batch, position, end);
+          record(on, batch);
         });
     stored(on, batch, end);
     if (!batch.adoptions.isEmpty() || !postponed.isEmpty()) {
@@ -235,9 +234,9 @@ final class Store {
             .orElseThrow(() -> Installation.incompatibility(on));
   }
 
-  private void record(Session on, Batch batch, long start, long end) {
+  private void record(Session on, Batch batch) {
     batch.doubts.record(on);
-    batch.tally.record(on, new Lsn(epoch, start), new Lsn(epoch, end), batch.adoptions.size());
+    batch.scans.forEach(scan -> scan.record(on));
   }
 
   void stored(Session on, Batch batch, long end) {
@@ -335,16 +334,10 @@ final class Store {
     orders = Orders.read(session);
     findSegments();
     session.execute("select cdc_internal.notice_detaching()");
-    noticeUnseenDdl();
     answerWaiters();
     if (!postponed.isEmpty()) {
       resumePostponed();
     }
-    waits.look(
-        () ->
-            goal.isStream()
-                ? Wait.all(session).stream().map(Wait::text).toList()
-                : Wait.ofCapture(session));
     session.execute(
         """
         select cdc_internal.heartbeat()
@@ -354,8 +347,16 @@ final class Store {
         isQuiet);
   }
 
+  void reportWaits() {
+    waits.look(
+        () ->
+            goal.isStream()
+                ? Wait.all(session).stream().map(Wait::text).toList()
+                : Wait.ofCapture(session));
+  }
+
   /** A look takes longer the more columns are captured, so it gets a fixed share of the time. */
-  private void noticeUnseenDdl() {
+  void noticeUnseenDdl() {
     long started = System.nanoTime();
     if (started - nextLook >= 0) {
       boolean isFollowed = session.test("select cdc_internal.notice_unseen_ddl(false)");

@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What a batch has seen, for its row in sys.dm_cdc_log_scan_sessions. Times are the log's. */
 final class Tally {
+  private Lsn start = Lsn.LOWEST;
+  private Lsn end = Lsn.LOWEST;
+  private int shapes;
   private long started;
   private long messages;
   private long changeRows;
@@ -52,10 +55,6 @@ final class Tally {
     return transactions;
   }
 
-  long changeRows() {
-    return changeRows;
-  }
-
   boolean hasCommits() {
     return transactions + markers > 0;
   }
@@ -68,7 +67,31 @@ final class Tally {
     return hasCommits() ? timestamp(lastTime) : null;
   }
 
-  void record(Session session, Lsn start, Lsn end, int shapes) {
+  /** Ends the counting, with the batch's stretch of the log and the shapes that it adopts. */
+  void close(Lsn start, Lsn end, int shapes) {
+    this.start = start;
+    this.end = end;
+    this.shapes = shapes;
+  }
+
+  /** The sum of two closed tallies, both of which have transactions. */
+  Tally followedBy(Tally next) {
+    var sum = new Tally();
+    sum.close(start, next.end, shapes + next.shapes);
+    sum.started = started;
+    sum.firstChange = firstChange;
+    sum.messages = messages + next.messages;
+    sum.changeRows = changeRows + next.changeRows;
+    sum.markers = markers + next.markers;
+    sum.transactions = transactions + next.transactions;
+    sum.lastLsn = next.lastLsn;
+    sum.lastTime = next.lastTime;
+    sum.lastChangeLsn = next.lastChangeLsn;
+    sum.lastChangeTime = next.lastChangeTime;
+    return sum;
+  }
+
+  void record(Session session) {
     boolean hasChanges = transactions > 0;
     if (hasChanges || shapes > 0) {
       session.execute(

@@ -1,40 +1,80 @@
 package dev.hindsight.database;
 
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import java.io.BufferedInputStream;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.concurrent.TimeUnit;
+import java.net.Socket;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Lets bytes gather for a millisecond after a read that has emptied the socket.
+ * Lets a replication stream's bytes gather after a read that has emptied the socket.
  *
  * <p>A walsender sends each row by itself. A reader that keeps up would be woken for every one,
  * which costs both sides more than the row does.
  */
-final class PacedInput extends FilterInputStream {
-  private static final long PAUSE = TimeUnit.MILLISECONDS.toNanos(1);
+public final class PacedInput extends FilterInputStream {
   private static final int BUFFER = 64 << 10;
+  private static final long LEAST_PAUSE = MICROSECONDS.toNanos(200);
+  private static final long FLOOD_PAUSE = MILLISECONDS.toNanos(1);
 
-  private long nextRead = System.nanoTime();
+  /** The timeout with which the driver looks for a message. */
+  private static final int GLANCE_MILLIS = 1;
 
-  private PacedInput(InputStream socket) {
-    super(socket);
+  /** Once the stream has been silent that long, a look lasts longer, and still ends with a byte. */
+  private static final long SILENCE = MILLISECONDS.toNanos(200);
+
+  private static final int LONG_LOOK_MILLIS = 10;
+
+  /** The driver makes the socket, and gives its user no way to reach it. */
+  private static final ThreadLocal<Long> LONGEST_PAUSE = ThreadLocal.withInitial(() -> 0L);
+
+  private final Socket socket;
+  private long emptiedAt = System.nanoTime();
+  private long pause;
+  private long gathered;
+
+  private PacedInput(Socket socket, InputStream bytes) {
+    super(bytes);
+    this.socket = socket;
   }
 
   /** The buffer makes every read a large one, even where TLS asks for one record at a time. */
-  static InputStream of(InputStream socket) {
-    return new BufferedInputStream(new PacedInput(socket), BUFFER);
+  static InputStream of(Socket socket, InputStream bytes) {
+    return new BufferedInputStream(new PacedInput(socket, bytes), BUFFER);
+  }
+
+  /** Sets how long bytes may wait in the sockets that this thread reads. */
+  public static void allowPause(long nanos) {
+    LONGEST_PAUSE.set(nanos);
   }
 
   @Override
   public int read(byte[] bytes, int offset, int length) throws IOException {
-    LockSupport.parkNanos(nextRead - System.nanoTime());
-    int count = in.read(bytes, offset, length);
+    long waited = System.nanoTime() - emptiedAt;
+    LockSupport.parkNanos(pause - waited);
+    boolean looksLong = waited > SILENCE && gathered == 0 && socket.getSoTimeout() == GLANCE_MILLIS;
+    int count = looksLong ? lookLong(bytes, offset, length) : in.read(bytes, offset, length);
+    gathered += count;
     if (count < Math.min(length, BUFFER)) {
-      nextRead = System.nanoTime() + PAUSE;
+      // A pause that fills the buffers would hold the sender up.
+      long wanted = gathered > BUFFER ? Math.max(pause / 2, FLOOD_PAUSE) : pause * 2;
+      pause = Math.max(LEAST_PAUSE, Math.min(wanted, LONGEST_PAUSE.get()));
+      gathered = 0;
+      emptiedAt = System.nanoTime();
     }
     return count;
+  }
+
+  private int lookLong(byte[] bytes, int offset, int length) throws IOException {
+    socket.setSoTimeout(LONG_LOOK_MILLIS);
+    try {
+      return in.read(bytes, offset, length);
+    } finally {
+      socket.setSoTimeout(GLANCE_MILLIS);
+    }
   }
 }

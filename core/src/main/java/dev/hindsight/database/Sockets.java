@@ -39,7 +39,7 @@ public final class Sockets extends SocketFactory {
       @Override
       public synchronized InputStream getInputStream() throws IOException {
         if (input == null) {
-          input = isPaced ? PacedInput.of(super.getInputStream()) : super.getInputStream();
+          input = isPaced ? PacedInput.of(this, super.getInputStream()) : super.getInputStream();
         }
         return input;
       }

@@ -61,6 +61,35 @@ class MonitoringTest {
   }
 
   @Test
+  void smallBatchesInQuickSuccessionShareAScanThatNobodyHasToAskFor(TestDatabase db) {
+    captureItem(db, ITEM);
+    start(db);
+    scan(db);
+    db.execute(
+        """
+        do $$ begin
+          for id in 1..40 loop
+            insert into item values (id);
+            commit;
+            perform pg_sleep(0.005);
+          end loop;
+        end $$
+        """);
+
+    db.await("(tran_count, command_count) = (40, 40) from " + SCANS + " where session_id = 0");
+    assertThat(
+            db.value(
+                """
+                select sum(tran_count), bool_and(start_lsn <= first_begin_cdc_lsn),
+                       bool_and(last_commit_cdc_lsn <= end_lsn),
+                       count(*) <= 3 + 10 * extract(epoch from max(end_time) - min(start_time))
+                from sys.dm_cdc_log_scan_sessions
+                where session_id > 0 and tran_count > 0
+                """))
+        .isEqualTo("40|t|t|t");
+  }
+
+  @Test
   void anIdleJobCountsEmptyScansInOneRowWithoutATransaction(TestDatabase db) {
     captureItem(db, ITEM);
     start(db);

@@ -1,0 +1,35 @@
+package dev.hindsight.database;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+class PacedInputTest {
+  @Test
+  void aLookAtASilentStreamLastsLongerAndLeavesTheDriversTimeout() throws IOException {
+    try (var listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        var reader = new Socket(listener.getInetAddress(), listener.getLocalPort());
+        var sender = listener.accept()) {
+      var input = PacedInput.of(reader, reader.getInputStream());
+      reader.setSoTimeout(1);
+      long start = System.nanoTime();
+      int looks = 0;
+      for (; System.nanoTime() - start < Duration.ofMillis(500).toNanos(); looks++) {
+        assertThatThrownBy(input::read).isInstanceOf(SocketTimeoutException.class);
+      }
+
+      assertThat(looks).isLessThan(240);
+      assertThat(reader.getSoTimeout()).isEqualTo(1);
+      sender.getOutputStream().write(7);
+      reader.setSoTimeout(60_000);
+      assertThat(input.read()).isEqualTo(7);
+    }
+  }
+}

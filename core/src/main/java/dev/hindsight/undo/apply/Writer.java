@@ -14,9 +14,12 @@ import dev.hindsight.undo.workspace.Workspace;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the statements that change the application's rows, and counts them. */
@@ -87,12 +90,14 @@ public final class Writer {
             statements.isEmpty()
                 ? "true"
                 : "(select count(*) from \"__$%s\") >= 0".formatted(statements.size() - 1);
-        statements.add(
-            statement(batch, totals, batch.action().rows + " and " + rows, together, turn));
+        statements.add(statement(batch, totals, rows, together, turn));
         counts.put(batch, totals.of(batch.action()));
       }
     }
-    var actual = run(statements, List.copyOf(counts.keySet()), rows).iterator();
+    Supplier<List<Long>> run = () -> run(statements, List.copyOf(counts.keySet()), rows);
+    boolean readsHistory =
+        batches.stream().anyMatch(batch -> batch.planned().uncopied().isPresent());
+    var actual = (readsHistory ? workspace.inStoredOrder(run) : run.get()).iterator();
     counts.replaceAll(
         (batch, expected) -> {
           long found = actual.next();
@@ -152,15 +157,24 @@ public final class Writer {
   }
 
   private String statement(
-      WriteBatch batch, RowImages.Totals totals, String rows, String together, String turn) {
+      WriteBatch batch, RowImages.Totals totals, String some, String together, String turn) {
+    var rows = batch.action().rows + " and " + some;
     var planned = batch.planned();
     var source = planned.source;
     var finder = new LiveJoins(planned);
+    var history = planned.uncopied().filter(selected -> written == null && some.equals("true"));
+    Function<List<LiveColumn>, Optional<String>> fromHistory =
+        columns ->
+            history.map(
+                selected ->
+                    "(%s) p"
+                        .formatted(
+                            selected.toWrite(batch.action(), needed(batch, totals, columns))));
     Function<List<LiveColumn>, String> found =
         columns ->
             "%s where %s and %s and %s"
                 .formatted(
-                    finder.rows(rows, together),
+                    fromHistory.apply(columns).orElseGet(() -> finder.rows(rows, together)),
                     finder.matches(),
                     written == null
                         ? finder.isAsExpected(
@@ -181,16 +195,37 @@ public final class Writer {
       }
       case INSERT ->
           Template.of(
-                  "insert into {source} as live ({columns}) overriding system value select {values} from {planned} where {rows} and {isItsTurn}{order}")
+                  "insert into {source} as live ({columns}) overriding system value select {values} from {planned} where {isItsTurn}{order}")
               .with("source", source.name())
               .with("columns", Sql.list(columns, LiveColumn::quoted))
               .with("values", Sql.list(columns, LiveColumn::before))
-              .with("planned", planned.table())
-              .with("rows", rows)
+              .with(
+                  "planned",
+                  fromHistory
+                      .apply(columns)
+                      .orElseGet(
+                          () -> "(select * from %s where %s) p".formatted(planned.table(), rows)))
               .with("isItsTurn", turn)
               .with("order", written == null ? "" : " order by id")
               .fill();
     };
+  }
+
+  /** What a statement that writes or compares these columns reads of a planned row. */
+  private static List<String> needed(
+      WriteBatch batch, RowImages.Totals totals, List<LiveColumn> columns) {
+    var names = new LinkedHashSet<String>();
+    if (batch.action() != Action.DELETE) {
+      columns.forEach(column -> names.add(column.before()));
+    }
+    if (batch.action() != Action.INSERT) {
+      columns.forEach(column -> names.add(column.after()));
+      batch.planned().source.identity().forEach(column -> names.add(column.after()));
+    }
+    if (batch.action() == Action.UPDATE && !totals.alwaysUpdated().containsAll(columns)) {
+      names.add("changed");
+    }
+    return List.copyOf(names);
   }
 
   private static String assignment(LiveColumn column, RowImages.Totals totals) {

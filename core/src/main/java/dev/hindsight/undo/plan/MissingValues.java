@@ -49,7 +49,7 @@ final class MissingValues {
                 .session
                 .text(
                     "select bit_or(unknown & changed)::text from %s where had"
-                        .formatted(planned.table()))
+                        .formatted(planned.scan()))
                 .orElse(null));
     var missing =
         unknown.stream()

@@ -6,6 +6,7 @@ import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.select.LoadedChanges;
 import dev.hindsight.undo.select.RowImages;
+import dev.hindsight.undo.select.SelectedChanges;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
@@ -56,7 +57,7 @@ public final class PlannedRows extends RowImages {
   }
 
   private PlannedRows(Workspace workspace, LiveTable source, Workspace.Table table) {
-    super(workspace, source, List.of(), table);
+    super(workspace, source, List.of(), () -> table, null);
     others = null;
   }
 
@@ -99,8 +100,39 @@ public final class PlannedRows extends RowImages {
   public void dropIdle() {
     if (totals().of(Action.UPDATE) > 0
         && Collections.disjoint(totals().alwaysUpdated(), compared())) {
-      delete("had and has and not " + touches(compared()));
+      var idle = "had and has and not " + touches(compared());
+      if (uncopied().isEmpty()
+          || workspace.summarize(
+              "select count(*) > 0 from %s where %s".formatted(outline(), idle),
+              row -> row.getBoolean(1))) {
+        delete(idle);
+      }
     }
+  }
+
+  /**
+   * Tells this plan from any other. History never changes, so the changes that a row is made of say
+   * what is written. A mask counts without its width, which can grow when the apply adds a column.
+   */
+  public String digest() {
+    return workspace.summarize(
+        Template.of(
+                """
+                select pg_catalog.concat_ws(' ', sum(size), sum(marks * pg_catalog.hash_array_extended(
+                         array[pg_catalog.ltrim(pg_catalog.substr(cells, 5), pg_catalog.int4send(0)), boolsend(had), boolsend(has)], 0)))
+                from (select bit_send(changed & {compared}) as cells, had, has, count(*) as size, sum(coalesce(mark, {fingerprint})) as marks
+                      from {planned}
+                      group by 1, 2, 3) kinds
+                """)
+            .with("compared", mask.of(compared()))
+            .with("fingerprint", FINGERPRINT)
+            .with("planned", outline())
+            .fill(),
+        row -> row.getString(1));
+  }
+
+  private String outline() {
+    return uncopied().map(SelectedChanges::outline).orElseGet(() -> table().name());
   }
 
   /** The triggers and rules that its actions set off. */

@@ -60,7 +60,7 @@ record RowChecks(Workspace workspace, Conflicts conflicts) {
   }
 
   private boolean check(PlannedRows planned, List<LiveTable.Check> checks, String rows) {
-    if (checks.isEmpty()) {
+    if (checks.isEmpty() || (planned.uncopied().isPresent() && allPass(planned, checks, rows))) {
       return false;
     }
     var found = workspace.attempt(FAILURE, () -> addBroken(planned, checks, rows));
@@ -71,6 +71,23 @@ record RowChecks(Workspace workspace, Conflicts conflicts) {
     // The offset keeps the expressions away from those rows.
     addBroken(planned, checks, "%s and not %s offset 0".formatted(rows, conflicts.includes()));
     return true;
+  }
+
+  private boolean allPass(PlannedRows planned, List<LiveTable.Check> checks, String rows) {
+    return workspace.findsNothing(
+        FAILURE,
+        "select from %s where %s"
+            .formatted(
+                planned.images(planned.scan(), planned.source.columns(), planned::target, rows),
+                ofBroken(checks, check -> "true")));
+  }
+
+  /** A value for the first of the checks that a row breaks, or null. */
+  private static String ofBroken(
+      List<LiveTable.Check> checks, Function<LiveTable.Check, String> value) {
+    return checks.stream()
+        .map(check -> "when not (%s) then %s".formatted(check.expression(), value.apply(check)))
+        .collect(joining(" ", "case ", " end"));
   }
 
   /** Finds the rows for which an expression fails, as by dividing by zero. */
@@ -103,13 +120,6 @@ record RowChecks(Workspace workspace, Conflicts conflicts) {
   }
 
   private boolean addBroken(PlannedRows planned, List<LiveTable.Check> checks, String rows) {
-    Function<Function<LiveTable.Check, String>, String> ofBroken =
-        value ->
-            checks.stream()
-                .map(
-                    check ->
-                        "when not (%s) then %s".formatted(check.expression(), value.apply(check)))
-                .collect(joining(" ", "case ", " end"));
     return conflicts.add(
         Template.of(
                 """
@@ -120,8 +130,8 @@ record RowChecks(Workspace workspace, Conflicts conflicts) {
                 left join ({causes}) causes using (id)
                 where exists (select from broken)
                 """)
-            .with("rule", ofBroken.apply(check -> workspace.session.literal(check.description())))
-            .with("cells", ofBroken.apply(check -> Causes.feeding(planned, check.columns())))
+            .with("rule", ofBroken(checks, check -> workspace.session.literal(check.description())))
+            .with("cells", ofBroken(checks, check -> Causes.feeding(planned, check.columns())))
             .with("images", planned.images(planned.source.columns(), planned::target, rows))
             .with("label", planned.label())
             .with("planned", planned.table())

@@ -87,30 +87,10 @@ public final class Report {
             .toList());
   }
 
-  /**
-   * History never changes, so the changes that a row is made of say what is written. A mask counts
-   * without its width, which can grow when the apply adds a column.
-   */
   private String hash() {
     var parts = new ArrayList<>(List.of(request.supplied().toString()));
     steps.forEach(step -> parts.add(step.toString()));
-    for (var planned : active) {
-      parts.add(
-          session
-              .text(
-                  Template.of(
-                          """
-                          select pg_catalog.concat_ws(' ', ?::text, count(*), sum(pg_catalog.hash_array_extended(
-                                   array[pg_catalog.ltrim(pg_catalog.substr(bit_send(changed & {compared}), 5), pg_catalog.int4send(0)), boolsend(had), boolsend(has)], coalesce(mark, {fingerprint}))))
-                          from {planned}
-                          """)
-                      .with("compared", planned.mask.of(planned.compared()))
-                      .with("fingerprint", RowImages.FINGERPRINT)
-                      .with("planned", planned.table())
-                      .fill(),
-                  planned.source.name())
-              .orElseThrow());
-    }
+    active.forEach(planned -> parts.add(planned.source.name() + " " + planned.digest()));
     Collections.sort(parts);
     return session
         .text(
@@ -154,23 +134,24 @@ public final class Report {
     for (var planned : active) {
       queries.add(
           "select %s, label, action, name, now, restored from (%s) cells"
-              .formatted(session.literal(planned.source.name()), cells(planned, "all")));
+              .formatted(
+                  session.literal(planned.source.name()),
+                  cells(planned, "select * from " + planned.scan())));
     }
     return Sql.union(queries, query -> query);
   }
 
-  private String cells(PlannedRows planned, String limit) {
+  private String cells(PlannedRows planned, String rows) {
     var isLeftToTrigger = new DerivedColumns(draft).leftToTriggers(planned);
     return Template.of(
             """
             select id, {label} as label, case when not had then 'delete' when has then 'update' else 'insert' end as action,
                    cell.name, case when has then cell.now end as now, case when had then cell.restored end as restored
-            from (select * from {planned} limit {limit}) plan, lateral (values {cells}) cell(place, name, now, restored, is_shown)
+            from ({rows}) plan, lateral (values {cells}) cell(place, name, now, restored, is_shown)
             where get_bit(changed, place) = 1 and is_shown
             """)
         .with("label", planned.label())
-        .with("planned", planned.table())
-        .with("limit", limit)
+        .with("rows", rows)
         .with(
             "cells",
             Sql.list(
@@ -196,7 +177,7 @@ public final class Report {
     var rows = new LinkedHashMap<Long, Plan.Row>();
     session.listPlain(
         "select id, label, action, name, left(now, %s), left(restored, %1$s) from (%s) cells"
-            .formatted(LONGEST_VALUE, cells(planned, Integer.toString(SAMPLES_SHOWN))),
+            .formatted(LONGEST_VALUE, cells(planned, planned.first(SAMPLES_SHOWN))),
         row -> {
           var sample = new Plan.Row(row.getString(2), row.getString(3), new ArrayList<>());
           var cell = new Plan.Cell(row.getString(4), row.getString(5), row.getString(6));

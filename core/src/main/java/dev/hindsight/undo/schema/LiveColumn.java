@@ -134,6 +134,11 @@ public record LiveColumn(
     return isLogged() && !isBroken;
   }
 
+  /** Whether {@link #fromHistory} is always just what the change table has. */
+  public boolean isAsStored() {
+    return versions.size() == 1 && !isBroken && fill == null && saved == null;
+  }
+
   /** Whether history may lack an old value that would have to be written. */
   public boolean isUncertain() {
     return !isGenerated && (!isLogged() || knownAfter != null || isBackfilled());

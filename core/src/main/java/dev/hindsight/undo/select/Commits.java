@@ -9,6 +9,8 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,8 @@ public record Commits(
     Workspace.@Nullable Table dependent,
     Lsn last,
     Lsn now) {
+
+  private static final int MOST_IN_MEMORY = 500_000;
 
   public static Commits of(
       Workspace workspace, CommitRange range, @Nullable String actor, Set<Lsn> dependents) {
@@ -104,6 +108,24 @@ public record Commits(
     return dependent == null
         ? selects(lsn)
         : "(%s and (%s or %s))".formatted(upTo(lsn, last), selects(lsn), depends(lsn));
+  }
+
+  /**
+   * The same as a lookup in memory, which no wrong estimate can make slow. Empty if the
+   * transactions that it has to list are too many for that.
+   */
+  Optional<String> containsWithoutJoin(String lsn) {
+    long listed =
+        Stream.of(chosen, dependent)
+            .filter(Objects::nonNull)
+            .mapToLong(Workspace.Table::rows)
+            .sum();
+    if (chosen == null && dependent == null) {
+      return Optional.of(contains(lsn));
+    }
+    return listed > MOST_IN_MEMORY
+        ? Optional.empty()
+        : Optional.of("(%s and %s is true)".formatted(upTo(lsn, last), contains(lsn)));
   }
 
   /** Whether it is one of the others, from the first selected one until now. */

@@ -148,7 +148,7 @@ final class Families {
     if (isParent && workspace.exists(others)) {
       var all = commits.untilNow();
       var loader = new Loader(workspace, rows.changes().source, List.of(), all);
-      var changes = workspace.asCaptured(() -> loader.load("false"));
+      var changes = loader.load("false");
       table.requireHistory(workspace.session, commits.first());
       versions.put(table, RowVersions.of(changes, RowChains.of(changes, all)));
     } else {

@@ -15,7 +15,7 @@ public record HistorySince(CapturedTable table, LoadedChanges changes, RowChains
     var all = commits.untilNow();
     var loader = new Loader(workspace, known.source, known.ignored, all);
     var picked = table.isWhole() ? commits.contains("lsn") : commits.depends("lsn");
-    var changes = workspace.asCaptured(() -> loader.load(picked));
+    var changes = loader.load(picked);
     return new HistorySince(table.table(), changes, RowChains.of(changes, all));
   }
 

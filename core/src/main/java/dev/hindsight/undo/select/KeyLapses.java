@@ -37,9 +37,12 @@ final class KeyLapses {
                         Place.of(row.getBytes("after_place")).isAtOrAfter("lsn", "seqval")),
             source.instance().id(),
             since.bytes());
+    if (lapses.isEmpty()) {
+      return List.of();
+    }
     var inLapse =
         "select from %s where (%s)".formatted(changes.table(), String.join(" or ", lapses));
-    if (lapses.isEmpty() || !changes.workspace.exists(inLapse)) {
+    if (!changes.workspace.exists(inLapse)) {
       return List.of();
     }
     if (changes.workspace.exists(

@@ -1,11 +1,9 @@
 package dev.hindsight.undo.select;
 
-import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.schema.LiveTable;
 import dev.hindsight.undo.workspace.Workspace;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -22,12 +20,12 @@ public final class LoadedChanges extends RowImages {
 
   LoadedChanges(
       Workspace workspace, LiveTable source, List<LiveColumn> ignored, Workspace.Table table) {
-    super(workspace, source, ignored, table);
+    super(workspace, source, ignored, () -> table, null);
   }
 
-  /** Spares counting its rows, which all have this action. */
-  void allAre(Action action) {
-    setTotals(new Totals(Map.of(action, table().rows()), List.of(), List.of()));
+  LoadedChanges(
+      Workspace workspace, LiveTable source, List<LiveColumn> ignored, SelectedChanges selected) {
+    super(workspace, source, ignored, selected::copy, selected);
   }
 
   /** The possible moves between partitions in the transactions of those changes, if any. */

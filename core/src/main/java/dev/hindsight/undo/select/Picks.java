@@ -110,8 +110,7 @@ public final class Picks {
       table.requireUnbroken(session, commits.first(), source.identity());
     }
     var loader = new Loader(workspace, source, scope.ignoredIn(source), commits);
-    var changes =
-        workspace.asCaptured(() -> loader.load(isWhole ? "true" : commits.depends("lsn")));
+    var changes = loader.load(isWhole ? "true" : commits.depends("lsn"));
     table.requireHistory(session, commits.first());
     var result =
         new Loaded(table, changes, RowChains.of(changes, commits), isWhole, Crossings.NONE);

@@ -56,7 +56,9 @@ public record RowChains(Workspace.@Nullable Table table) {
    */
   private static Workspace.@Nullable Table link(LoadedChanges changes, List<LiveColumn> likeness) {
     var totals = changes.totals();
-    if (totals.all() <= Math.max(1, Math.max(totals.of(Action.INSERT), totals.of(Action.DELETE)))) {
+    if (changes.uncopied().isPresent()
+        || totals.all()
+            <= Math.max(1, Math.max(totals.of(Action.INSERT), totals.of(Action.DELETE)))) {
       return null;
     }
     var workspace = changes.workspace;

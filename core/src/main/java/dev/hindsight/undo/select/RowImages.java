@@ -13,12 +13,15 @@ import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A temporary table that holds, for some rows of one source table, an image from before and one
  * from after. {@link LoadedChanges} has one for each change, and the planned rows one for each row.
+ * The table may not be filled until {@link #table} is first called.
  *
  * <p>Its columns:
  *
@@ -66,28 +69,55 @@ public abstract class RowImages {
   public final Mask mask;
   public final List<LiveColumn> ignored;
 
-  private final Workspace.Table table;
+  private final Supplier<Workspace.Table> table;
+  private final @Nullable SelectedChanges origin;
   private @Nullable Totals totals;
   private boolean isReworked;
 
   protected RowImages(
-      Workspace workspace, LiveTable source, List<LiveColumn> ignored, Workspace.Table table) {
+      Workspace workspace,
+      LiveTable source,
+      List<LiveColumn> ignored,
+      Supplier<Workspace.Table> table,
+      @Nullable SelectedChanges origin) {
     this.workspace = workspace;
     this.source = source;
     this.ignored = ignored;
     this.table = table;
+    this.origin = origin;
     mask = source.mask();
   }
 
   /** Takes over the other's table, and what is known of it. */
   protected RowImages(RowImages other) {
-    this(other.workspace, other.source, other.ignored, other.table);
+    this(other.workspace, other.source, other.ignored, other.table, other.origin);
     totals = other.totals;
     isReworked = other.isReworked;
   }
 
+  /** Copies the rows from history, if they are still there. */
   public Workspace.Table table() {
-    return table;
+    return table.get();
+  }
+
+  /**
+   * Present as long as the rows are only in history. Each is then a selected change, and the only
+   * change to its row.
+   */
+  public Optional<SelectedChanges> uncopied() {
+    return Optional.ofNullable(origin).filter(selected -> !selected.isCopied());
+  }
+
+  /** A relation for one pass that needs no copy, as it joins nothing and ignores the ids. */
+  public String scan() {
+    return uncopied().map(SelectedChanges::scan).orElseGet(() -> table().name());
+  }
+
+  /** A query for the first few rows. Their ids serve only to tell them apart. */
+  public String first(int count) {
+    return uncopied()
+        .map(selected -> selected.first(count))
+        .orElseGet(() -> "select * from %s limit %s".formatted(table(), count));
   }
 
   /** With null, the rows are counted again when that is next needed. */
@@ -116,11 +146,15 @@ public abstract class RowImages {
   }
 
   public long delete(String rows) {
-    return edit("delete from %s where %s".formatted(table, rows));
+    return edit("delete from %s where %s".formatted(table(), rows));
   }
 
   /** Gathers statistics for the columns by which it is joined. */
   public void analyze() {
+    analyze(workspace, source, table());
+  }
+
+  static void analyze(Workspace workspace, LiveTable source, Workspace.Table table) {
     var joined =
         new LinkedHashSet<>(source.isKeyless() ? List.<LiveColumn>of() : source.identity());
     source.uniques().forEach(unique -> joined.addAll(source.named(unique.terms().columns())));
@@ -153,7 +187,7 @@ public abstract class RowImages {
             from %s
             where %s
             """
-                .formatted(table, rows),
+                .formatted(table(), rows),
             row ->
                 new Totals(
                     Map.of(
@@ -180,13 +214,19 @@ public abstract class RowImages {
 
   /** Some rows under the source's own names, with nothing else in reach but {@code __$id}. */
   public String images(List<LiveColumn> columns, Function<LiveColumn, String> value, String rows) {
+    return images(table().name(), columns, value, rows);
+  }
+
+  /** The same from a {@link #scan}. */
+  public String images(
+      String from, List<LiveColumn> columns, Function<LiveColumn, String> value, String rows) {
     return Template.of("(select id as \"__$id\"{values} from {images} where {rows}) {alias}")
         .with(
             "values",
             columns.stream()
                 .map(column -> ", " + value.apply(column) + " as " + column.quoted())
                 .collect(joining()))
-        .with("images", table)
+        .with("images", from)
         .with("rows", rows)
         .with("alias", source.instance().alias())
         .fill();

@@ -2,6 +2,9 @@ package dev.hindsight.undo.workspace;
 
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
+import java.sql.ResultSet;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -17,7 +20,15 @@ public final class Workspace {
     }
   }
 
+  /** The settings under which capture wrote the values that history has as text. */
+  private static final String AS_CAPTURED =
+      "('intervalstyle', 'postgres'), ('xmloption', 'content'), ('array_nulls', 'on')";
+
+  private static final String NO_LOOPS = "('enable_nestloop', 'off')";
+  private static final String NO_SORTS = "('enable_sort', 'off')";
+
   public final Session session;
+  private final List<Runnable> putOff = new ArrayList<>();
   private int tables;
   private int savepoints;
 
@@ -50,6 +61,35 @@ public final class Workspace {
 
   /** Keeps the work if its result passes. Otherwise its writes, tables and locks are given up. */
   public <T> T tentatively(Supplier<T> work, Predicate<T> isWorthKeeping) {
+    putOff.forEach(Runnable::run);
+    putOff.clear();
+    return inSavepoint(
+        work,
+        result -> {
+          boolean isKept = isWorthKeeping.test(result);
+          if (!isKept) {
+            putOff.clear();
+          }
+          return isKept;
+        });
+  }
+
+  /**
+   * Takes work that fills a table on demand. If that happened in a later savepoint, a rollback
+   * would take the table from under its users, so it is done before the next one.
+   */
+  public void beforeSavepoint(Runnable fill) {
+    putOff.add(fill);
+  }
+
+  /** Whether the query has no row, and does not fail with one of these SQLSTATEs. */
+  public boolean findsNothing(Pattern tolerated, String query) {
+    return inSavepoint(
+        () -> tolerating(tolerated, () -> !inStoredOrder(() -> exists(query))).orElse(false),
+        isEmpty -> isEmpty);
+  }
+
+  private <T> T inSavepoint(Supplier<T> work, Predicate<T> isWorthKeeping) {
     var savepoint = "tentative_" + ++savepoints;
     session.script("savepoint " + savepoint);
     var result = work.get();
@@ -105,16 +145,42 @@ public final class Workspace {
    * recent changes, so the planner must not count on there being few.
    */
   public <T> T asCaptured(Supplier<T> work) {
+    return under(AS_CAPTURED + ", " + NO_LOOPS, work);
+  }
+
+  /** Whether the session's own settings are those. */
+  public boolean readsAsCaptured() {
+    return session.test(
+        "select bool_and(current_setting(name) = value) from (values %s) wanted(name, value)"
+            .formatted(AS_CAPTURED));
+  }
+
+  /**
+   * Reads change tables along their index. They come in its order, which is also how they lie on
+   * disk, but the planner would rather sort a large part of one. Not for a lookup by key, which would then read them all.
+   */
+  public <T> T inStoredOrder(Supplier<T> work) {
+    return under(NO_SORTS, work);
+  }
+
+  /** Maps the only row of a query on history, read as captured and in stored order. */
+  public <T> T summarize(String query, Session.Work<ResultSet, T> mapper) {
+    return under(
+        AS_CAPTURED + ", " + NO_LOOPS + ", " + NO_SORTS,
+        () -> session.listPlain(query, mapper).get(0));
+  }
+
+  private <T> T under(String settings, Supplier<T> work) {
     var restore =
         session
             .text(
                 """
-                select pg_catalog.string_agg(pg_catalog.format('set local %s = %L', name, own), '; ')
-                from (values ('intervalstyle', 'postgres'), ('xmloption', 'content'),
-                             ('array_nulls', 'on'), ('enable_nestloop', 'off')) wanted(name, value),
+                select pg_catalog.string_agg(pg_catalog.format('set local %%s = %%L', name, own), '; ')
+                from (values %s) wanted(name, value),
                      lateral (select current_setting(name) as own offset 0) saved
                 where set_config(name, value, own is not null) is not null
-                """)
+                """
+                    .formatted(settings))
             .orElseThrow();
     var result = work.get();
     session.script(restore);

@@ -1,0 +1,264 @@
+package dev.hindsight.undo.select;
+
+import dev.hindsight.undo.schema.Action;
+import dev.hindsight.undo.schema.LiveColumn;
+import dev.hindsight.undo.schema.LiveTable;
+import dev.hindsight.undo.schema.Mask;
+import dev.hindsight.undo.schema.StalePlan;
+import dev.hindsight.undo.workspace.Sql;
+import dev.hindsight.undo.workspace.Template;
+import dev.hindsight.undo.workspace.Workspace;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table's selected changes, as queries on its history and, on demand, as a copy.
+ *
+ * <p>Cleanup or an erasure can take changes away between two reads. So they are counted first, and
+ * a copy or a write that comes to another number is a {@link StalePlan}.
+ */
+public final class SelectedChanges {
+  private static final String LSN = "\"__$start_lsn\"";
+
+  private final Workspace workspace;
+  private final LiveTable source;
+  private final ChangePairs pairs;
+  private final String isSelected;
+  private final String picked;
+
+  /** A sequence numbers rows in a third of the time that a window function takes. */
+  private final String ids;
+
+  /** A change of key counts twice, as its two images are stored as a delete and an insert. */
+  private final Map<Action, Long> counts;
+
+  private final boolean changesKeys;
+
+  /** The cells that an update changed. A constant, if they turn out to be the same for all. */
+  private String updatedCells;
+
+  private Workspace.@Nullable Table copy;
+
+  /** Picks those whose {@code lsn} meets the condition. */
+  SelectedChanges(Workspace workspace, ChangePairs pairs, Commits commits, String picked) {
+    this.workspace = workspace;
+    this.pairs = pairs;
+    this.picked = picked;
+    source = pairs.source();
+    ids = workspace.newName();
+    updatedCells = pairs.updatedCells();
+    // What an erasure leaves in history was never done to the table.
+    isSelected =
+        commits.containsWithoutJoin(LSN).orElseGet(() -> commits.contains(LSN))
+            + " and "
+            + Sql.all(source.erasures(), erasure -> LSN + " <> " + erasure.literal());
+    counts =
+        workspace.summarize(
+            """
+            select count(*) filter (where "__$operation" = 1), count(*) filter (where "__$operation" = 2), count(*)
+            from %s images
+            """
+                .formatted(rows("1, 2, 4")),
+            row ->
+                Map.of(
+                    Action.INSERT,
+                    row.getLong(1),
+                    Action.DELETE,
+                    row.getLong(2),
+                    Action.UPDATE,
+                    row.getLong(3) - row.getLong(1) - row.getLong(2)));
+    changesKeys =
+        count(Action.INSERT) > 0
+            && count(Action.DELETE) > 0
+            && workspace.summarize(
+                "select exists (select from %s images group by %s, \"__$seqval\" having count(*) > 1)"
+                    .formatted(rows("1, 2"), LSN),
+                row -> row.getBoolean(1));
+  }
+
+  long count() {
+    return new RowImages.Totals(counts, List.of(), List.of()).all();
+  }
+
+  private long count(Action action) {
+    return counts.getOrDefault(action, 0L);
+  }
+
+  /** Whether that is what the undo does about each of them. */
+  boolean allAre(Action action) {
+    return count(action) == count();
+  }
+
+  /** The condition that a row of the change table is one of theirs. */
+  String isSelected() {
+    return isSelected;
+  }
+
+  private String rows(String operations) {
+    return rows(operations, "");
+  }
+
+  private String rows(String operations, String limit) {
+    return "(select * from %s where %s and \"__$operation\" in (%s)%s)"
+        .formatted(source.instance().changeTable(), isSelected, operations, limit);
+  }
+
+  /** Their totals, if no two are to the same row and none changes a key. */
+  Optional<RowImages.Totals> totalsIfSingle() {
+    if (allAre(Action.INSERT) || allAre(Action.DELETE)) {
+      return Optional.of(new RowImages.Totals(counts, List.of(), List.of()));
+    }
+    if (changesKeys || source.isKeyless()) {
+      return Optional.empty();
+    }
+    var totals =
+        workspace.summarize(
+            """
+            select count(distinct %s), (bit_or(changed) filter (where had and has))::text, (bit_and(changed) filter (where had and has))::text
+            from (select * from %s offset 0) changes
+            """
+                .formatted(sortKey(), outline()),
+            row ->
+                row.getLong(1) != count()
+                    ? Optional.<RowImages.Totals>empty()
+                    : Optional.of(
+                        new RowImages.Totals(
+                            counts,
+                            Mask.among(source.columns(), row.getString(2)),
+                            Mask.among(source.columns(), row.getString(3)))));
+    totals
+        .filter(found -> found.updated().equals(found.alwaysUpdated()))
+        .ifPresent(found -> updatedCells = source.mask().of(found.updated()));
+    return totals;
+  }
+
+  /** Equal for equal keys, and quick to sort. Two keys with one hash only cost a copy. */
+  private String sortKey() {
+    var key = source.identity();
+    var values = Sql.list(key, LiveColumn::after);
+    if (key.size() == 1 && key.get(0).collation().isEmpty()) {
+      return values;
+    }
+    return (key.stream().allMatch(LiveColumn::isPlain)
+            ? "pg_catalog.hash_record_extended(row(%s), 0)"
+            : "row(%s)")
+        .formatted(values);
+  }
+
+  /**
+   * A relation with what one image says of each: all of {@link RowImages} but the values, of which
+   * it has the key's, as those from after.
+   */
+  public String outline() {
+    return Template.of(
+            """
+            (select a."__$start_lsn" as lsn, a."__$seqval" as seqval, a."__$operation" <> 2 as had, a."__$operation" <> 1 as has,
+                    case when a."__$operation" = 4 then {updatedCells} else {allCells} end as changed, null::bigint as mark, {key}
+             from {rows} a) outline
+            """)
+        .with("updatedCells", updatedCells)
+        .with("allCells", source.mask().everything())
+        .with(
+            "key",
+            Sql.list(
+                source.identity(), column -> column.fromHistory("a") + " as " + column.after()))
+        .with("rows", rows("1, 2, 4"))
+        .fill();
+  }
+
+  /** Fails as a copy would if one of these columns has a value that its type no longer takes. */
+  void convert(List<LiveColumn> columns) {
+    workspace.summarize(
+        "select %s from %s a"
+            .formatted(
+                Sql.list(columns, column -> "count(%s)".formatted(column.fromHistory("a"))),
+                rows("1, 2, 3, 4")),
+        row -> true);
+  }
+
+  private String paired(String limit) {
+    boolean hasBefore = !allAre(Action.DELETE);
+    boolean hasAfter = !allAre(Action.INSERT);
+    return pairs.query(
+        hasBefore ? rows("1, 3", limit) : null,
+        hasAfter || !hasBefore ? rows("2, 4", limit) : null,
+        updatedCells,
+        picked);
+  }
+
+  /** A relation with all of them, whose {@code id} is null. Nothing should be joined to it. */
+  String scan() {
+    // The offset keeps the join a full one, which is never run as a loop over all pairs.
+    return "(select null::bigint as id, * from (%s offset 0) pairs) changes".formatted(paired(""));
+  }
+
+  /** A query for the first few, whose ids hold only there. */
+  String first(int count) {
+    return "select row_number() over (order by lsn, seqval) as id, * from (%s) pairs order by 1 limit %s"
+        .formatted(paired(" order by %s, \"__$seqval\" limit %s".formatted(LSN, count)), count);
+  }
+
+  /**
+   * A query for some columns of those that have this action, to be joined with the table.
+   *
+   * <p>Statistics know nothing of recent changes, and a join with too few rows in mind can take for
+   * ever. So the planner is told their number: by rows that never come, and by the limit.
+   */
+  public String toWrite(Action action, List<String> columns) {
+    var query =
+        switch (action) {
+          case INSERT -> pairs.query(rows("1"), null, updatedCells, picked);
+          case UPDATE -> pairs.query(rows("3"), rows("4"), updatedCells, picked);
+          case DELETE -> pairs.query(null, rows("2"), updatedCells, picked);
+        };
+    return Template.of(
+            """
+            select {columns} from ({pairs}) pairs
+            union all
+            select {nulls} from pg_catalog.generate_series(1, {count}) where (select false)
+            limit {count} + 1
+            """)
+        .with("columns", String.join(", ", columns))
+        .with("pairs", query)
+        .with("nulls", Sql.list(columns, column -> "null"))
+        .with("count", count(action))
+        .fill();
+  }
+
+  boolean isCopied() {
+    return copy != null;
+  }
+
+  /** The temporary table that holds them, which the first call fills. */
+  Workspace.Table copy() {
+    if (copy == null) {
+      var session = workspace.session;
+      session.script(
+          "create temporary sequence %s minvalue %s cache 10000".formatted(ids, idAfter(0) + 1));
+      var table =
+          workspace.asCaptured(
+              () -> workspace.inStoredOrder(() -> workspace.create(numbered(paired("")))));
+      if (!changesKeys && table.rows() != count()) {
+        throw new StalePlan(source.name());
+      }
+      session.script("alter sequence %s owned by %s.id".formatted(ids, table));
+      if (table.rows() > 0) {
+        RowImages.analyze(workspace, source, table);
+      }
+      copy = table;
+    }
+    return copy;
+  }
+
+  /** The same query, with the next ids of the copy. */
+  String numbered(String pairs) {
+    return "select nextval('%s'::regclass) as id, * from (%s) pairs".formatted(ids, pairs);
+  }
+
+  /** The highest id once the copy has so many rows. */
+  long idAfter(long rows) {
+    return source.instance().id() * RowImages.IDS + rows;
+  }
+}

@@ -1,0 +1,128 @@
+package dev.hindsight.undo;
+
+import static dev.hindsight.fixture.Cdc.catchUp;
+import static dev.hindsight.undo.Undos.assertRoundTrip;
+import static dev.hindsight.undo.Undos.captureAll;
+import static dev.hindsight.undo.Undos.commit;
+import static dev.hindsight.undo.Undos.conflicts;
+import static dev.hindsight.undo.Undos.contents;
+import static dev.hindsight.undo.Undos.preview;
+import static dev.hindsight.undo.Undos.with;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.hindsight.database.Database;
+import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.SqlState;
+import dev.hindsight.fixture.Installed;
+import dev.hindsight.testing.TestDatabase;
+import java.util.ArrayList;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Rows that changed only once are planned and written from history, with the same results. */
+@Tag("slow")
+@ExtendWith(Installed.class)
+class UncopiedPlansTest {
+  private static final String[] MISTAKE = {
+    "update item set price = 0 where id <= 100",
+    "update item set name = 'x', mood = 'sad' where id between 101 and 110",
+    "delete from item where id between 111 and 120",
+    "insert into item select n, 'new', 1, 'glad' from generate_series(201, 210) n"
+  };
+
+  private static void create(TestDatabase db) {
+    captureAll(
+        db,
+        "create type mood as enum ('glad', 'sad')",
+        "create table item (id integer primary key, name text, price numeric, mood mood)",
+        "create index on item (name)",
+        "insert into item select n, 'item ' || n, n, 'glad' from generate_series(1, 200) n");
+  }
+
+  @Test
+  void makesNoCopyAndHasTheHashOfAPlanThatDoes(TestDatabase db) {
+    create(db);
+    var before = contents(db);
+    var request = Request.of(commit(db, MISTAKE), "item");
+    db.execute("update item set price = 7 where id = 150");
+    var copied = preview(db, request.where("true"));
+
+    var copies = new ArrayList<Long>();
+    try (var session = Database.of(db.url()).open()) {
+      var undo =
+          new Undo(
+              session,
+              () -> catchUp(db),
+              stage -> {
+                if (stage.equals("Verifying")) {
+                  copies.add(
+                      session.number(
+                          "select count(*) from pg_attribute join pg_class on oid = attrelid where relnamespace = pg_my_temp_schema() and attname = 'pick'"));
+                }
+              });
+      assertThat(undo.preview(request).hash()).isEqualTo(copied.hash());
+      assertThat(undo.apply(request, copied.hash()).plan().tables()).isEqualTo(copied.tables());
+    }
+
+    assertThat(copies).containsExactly(0L);
+    db.execute("update item set price = 150 where id = 150");
+    assertThat(contents(db)).isEqualTo(before);
+  }
+
+  /** Each number of later changes is matched with the selected ones in another way. */
+  @ParameterizedTest
+  @ValueSource(ints = {0, 50, 500, 6000})
+  void findsALaterChangeAmongAnyNumber(int later, TestDatabase db) {
+    create(db);
+    var mistake = commit(db, MISTAKE);
+    db.execute("insert into item (id) select 1000 + n from generate_series(1, %s) n".formatted(later));
+    var edit = commit(db, "update item set price = 5 where id = 7", "insert into item values (111)");
+
+    assertThat(conflicts(preview(db, Request.of(mistake))))
+        .containsExactlyInAnyOrder(
+            "public.item id=7: price has been changed and is now 5 " + edit.xids(),
+            "public.item id=111: it has been inserted again " + edit.xids());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"a", "b", "a, b", "b, c"})
+  void aRowThatChangedTwiceIsNoticedUnderAnyKey(String key, TestDatabase db) {
+    captureAll(
+        db,
+        "create table item (a integer, b text, c numeric, v integer, primary key (%s))".formatted(key),
+        "insert into item select n, n, n, n from generate_series(1, 3) n");
+
+    assertRoundTrip(db, "update item set v = v + 10", "update item set v = v + 10 where a = 2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"Checking", "Writing"})
+  void historyThatExpiresAfterItWasCountedIsRefused(String moment, TestDatabase db) {
+    create(db);
+    var request = Request.of(commit(db, MISTAKE));
+    db.execute("insert into item values (999)");
+    var before = contents(db);
+
+    try (var session = Database.of(db.url()).open()) {
+      var undo =
+          new Undo(
+              session,
+              () -> catchUp(db),
+              stage -> {
+                if (stage.startsWith(moment)) {
+                  db.execute(
+                      "call sys.sp_cdc_cleanup_change_table('public_item', sys.fn_cdc_get_max_lsn())");
+                }
+              });
+      assertThatThrownBy(() -> undo.apply(request, null))
+          .isInstanceOfSatisfying(
+              HindsightException.class,
+              e -> assertThat(e.sqlState()).as(e.getMessage()).isEqualTo(SqlState.RANGE_TOO_LOW));
+    }
+    assertThat(contents(db)).isEqualTo(before);
+  }
+}

@@ -7,6 +7,7 @@ import dev.hindsight.testing.Programs;
 import dev.hindsight.testing.TestDatabase;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -96,6 +97,52 @@ class UpgradeTest {
         .noneMatch(command -> command.contains("secret"));
     Run.ok(db, "undo", "--xid", mistake, "--apply");
     assertThat(db.rows("select n from t order by id")).containsExactly("1", "2");
+  }
+
+  @Test
+  void anUpgradeThatIsKilledIsRepeatedAndTheOldTableBecomesTheFirstSegment(TestDatabase db)
+      throws Exception {
+    db.execute("create table t (id integer primary key, note text)");
+    Programs.run(released(db, "enable", "t"));
+    db.execute("insert into t select n, repeat('x', 1000) from generate_series(1, 20000) n");
+    var mistake = commit(db, "update t set note = '' where id <= 10");
+    Programs.run(released(db, "undo", "--xid", mistake, "--apply"));
+    Programs.run(released(db, "run", "--once"));
+    db.execute(
+        "create view mine as select id, __$operation from cdc.public_t_ct",
+        "call cdc.create_consumer('reader', 'public_t')");
+    var state =
+        """
+        select (select md5(string_agg(ct::text, '')) from cdc.public_t_ct ct), (select count(*) from mine),
+               (select from_lsn from cdc.unread('reader', 'public_t')), (select count(*) from cdc.undos),
+               (select relfilenode from pg_class where relname = 'changes_1')
+        """;
+    var before = db.value(state);
+
+    var blocker = db.connect();
+    blocker.execute("begin", "table mine");
+    var killed = CompletableFuture.supplyAsync(() -> Run.of(db.url(), "install"));
+    db.await("exists (select from pg_locks where not granted and pg_terminate_backend(pid))");
+    assertThat(killed.join().status()).isNotZero();
+    blocker.execute("commit");
+    assertThat(db.value(state)).isEqualTo(before);
+    db.execute("insert into t values (0, 'meanwhile')");
+    Run.ok(db, "install");
+    assertThat(db.value(state)).isEqualTo(before);
+
+    Run.ok(db, "run", "--once");
+    db.execute(
+        "update cdc_internal.transactions set commit_time = commit_time - interval '1 day'",
+        "call sys.sp_MScdc_cleanup_job()");
+    Run.ok(db, "redo", "--apply");
+    Run.ok(db, "run", "--once");
+    assertThat(db.value("select count(*) from mine")).isEqualTo("20061");
+
+    db.execute(
+        "call sys.sp_cdc_cleanup_change_table('public_t', '%s')"
+            .formatted(db.value("select start_lsn from cdc.transactions order by 1 desc limit 1")));
+    assertThat(db.value("select count(*) from mine")).isEqualTo("20");
+    assertThat(db.value("select pg_relation_size('cdc_history.changes_1')")).isEqualTo("0");
   }
 
   @Test

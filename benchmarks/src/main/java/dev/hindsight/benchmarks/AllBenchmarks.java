@@ -19,7 +19,7 @@ final class AllBenchmarks implements Callable<Integer> {
           Map.entry("capture", "--changes 5000 --seconds 1 --rounds 1 --only hindsight,debezium,subscription"),
           Map.entry("live", "--rate 500 --seconds 1 --rounds 1"),
           Map.entry("features", "--only tables --percent 5"),
-          Map.entry("queries", "--rows 20000"),
+          Map.entry("queries", "--rows 20000 --quiet-tables 5"),
           Map.entry("as-of", "--rows 10000"),
           Map.entry("undo", "--rows 5000 --rounds 1"),
           Map.entry("bin", "--rows 5000 --rounds 1"),

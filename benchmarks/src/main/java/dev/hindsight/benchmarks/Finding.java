@@ -25,6 +25,10 @@ record Finding(History history, Instance instance) {
     read(new RowHistory(history.session(), instance).query(Map.of("id", "77")), 5);
   }
 
+  void cleanUp() {
+    history.session().execute("call sys.sp_MScdc_cleanup_job()");
+  }
+
   /** A hundred rows as they were 1,000 changes ago, with no job running. */
   void hundredRowsAsOf() {
     var lsn =

@@ -13,7 +13,10 @@ import java.util.function.Consumer;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Reads windows of the same size from a small history and from one a hundred times as large. */
+/**
+ * Reads windows of the same size from a small history and from one a hundred times as large. Then it
+ * does so from a history in one table, and from one in segments that has many quiet neighbours.
+ */
 @Command(
     name = "queries",
     description = "Times the same reads in a small and a large history.",
@@ -23,7 +26,11 @@ final class QueryBenchmark implements Callable<Integer> {
   private static final int WINDOW = 1000 / History.ROWS_PER_TRANSACTION;
   private static final int WARM_UP = 20;
   private static final int SAMPLES = 200;
-  private static final int FINDING_SAMPLES = 7;
+  private static final int FINDING_SAMPLES = 21;
+
+  /** The most that a history has while it expires at a steady rate, whatever its retention. */
+  private static final int SEGMENTS = 8;
+
   private static final String ROW = "%-28s  %14s  %14s  %6s%n";
 
   /** A query of a window's first and last LSN and their times, and how many rows it must give. */
@@ -55,7 +62,25 @@ final class QueryBenchmark implements Callable<Integer> {
           new Query(
               "Time to LSN",
               "select from sys.fn_cdc_map_time_to_lsn('largest less than or equal', '%4$s') lsn where lsn = '%2$s'",
+              1),
+          new Query(
+              "A page of the change table",
+              """
+              select * from cdc.public_events_ct where "__$start_lsn" >= '%1$s'
+              order by "__$start_lsn", "__$seqval", "__$operation" limit 1000
+              """,
+              1000),
+          new Query(
+              "The newest key",
+              "select * from cdc.public_events_ct where id = (select max(id) from events)",
               1));
+
+  @Option(
+      names = "--quiet-tables",
+      paramLabel = "N",
+      converter = Positive.class,
+      description = "Tables that are captured beside the segments. Default: ${DEFAULT-VALUE}.")
+  int quietTables = 1000;
 
   @Option(
       names = "--rows",
@@ -77,12 +102,17 @@ final class QueryBenchmark implements Callable<Integer> {
   public Integer call() throws IOException {
     try (var ignored = cleanup.scope()) {
       var server = cleanup.open(() -> new Server(Map.of()));
-      var large = fill(server, "large", rows);
-      var small = fill(server, "small", rows / 100);
+      var large = create(server, "large");
+      write(large, rows);
+      settle(large);
+      var small = create(server, "small");
+      write(small, rows / 100);
+      settle(small);
       server.checkpoint();
       System.out.println(Report.machine(server.version()));
       System.out.printf("Median of %d random windows of 1,000 change rows, in ms%n%n", SAMPLES);
       System.out.printf(ROW, "", title(small), title(large), "ratio");
+      System.out.printf(ROW, "", segments(small), segments(large), "");
       QUERIES.forEach(query -> compare(query, small, large));
       new NetChanges(large, commits(large).stream().map(Commit::lsn).toList(), seed).print();
       System.out.printf("%nMedian of %d runs, in ms%n", FINDING_SAMPLES);
@@ -94,30 +124,74 @@ final class QueryBenchmark implements Callable<Integer> {
           "%nPages read to map a time: %s in the small history, %s in the large one%n",
           pagesToMapTime(small), pagesToMapTime(large));
       timeCleanup(large);
+      compareLayouts(server);
     }
     return 0;
   }
 
-  private History fill(Server server, String name, int changeRows) throws IOException {
+  private void compareLayouts(Server server) throws IOException {
+    var whole = create(server, "whole");
+    var parted = create(server, "parted");
+    parted.session().script("create schema quiet");
+    for (int number = 0; number < quietTables; number++) {
+      parted.session().script("create table quiet.t%s (id integer primary key, note text)".formatted(number));
+      parted.session().execute("call sys.sp_cdc_enable_table('quiet', ?)", "t" + number);
+    }
+    try (var reader = whole.database().open()) {
+      // No segment is added while a transaction has the history open.
+      reader.script("begin; select from cdc.public_events_ct limit 1");
+      for (int segment = 0; segment < SEGMENTS; segment++) {
+        write(whole, rows / 10 / SEGMENTS);
+        parted.session().execute("select cdc_internal.add_segment(1) where ? > 0", segment);
+        write(parted, rows / 10 / SEGMENTS);
+      }
+    }
+    settle(whole);
+    settle(parted);
+    System.out.printf(
+        Locale.ROOT,
+        "%n%s change rows in one table, and in segments beside %,d quiet tables, in ms%n",
+        title(whole),
+        quietTables);
+    System.out.printf(ROW, "", segments(whole), segments(parted), "ratio");
+    QUERIES.forEach(query -> compare(query, whole, parted));
+    compare("history of one row", Finding::oneRow, whole, parted);
+    compare("a pass of cleanup", Finding::cleanUp, whole, parted);
+  }
+
+  private static String segments(History history) {
+    return history
+        .session()
+        .text("select 'segments: ' || count(*) from cdc_internal.segments_of(1)")
+        .orElseThrow();
+  }
+
+  private History create(Server server, String name) throws IOException {
     var history = cleanup.open(() -> History.create(server, name));
     history.session().execute("set synchronous_commit = off");
+    return history;
+  }
+
+  private void write(History history, int changeRows) {
     history
         .session()
         .execute(
             "call write_history(?, ?)",
             Math.max(2 * WINDOW, changeRows / History.ROWS_PER_TRANSACTION),
-            new SplittableRandom(seed).nextDouble());
+            new SplittableRandom(seed + history.changeRows()).nextDouble());
     try (var job = new CaptureJob(history.database())) {
       job.catchUp();
     }
+  }
+
+  private static void settle(History history) {
     history.session().execute("vacuum analyze");
     history
         .session()
         .list(
-            "select create_script from sys.sp_cdc_generate_wrapper_function()",
+            "select create_script from sys.sp_cdc_generate_wrapper_function('public_events')",
             row -> row.getString(1))
         .forEach(history.session()::script);
-    return history;
   }
 
   private static String title(History history) {

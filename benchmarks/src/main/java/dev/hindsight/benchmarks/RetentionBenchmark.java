@@ -67,7 +67,7 @@ final class RetentionBenchmark implements Callable<Integer> {
         history
             .session()
             .one(
-                "select pg_total_relation_size('cdc_history.changes_1')"
+                "select cdc_internal.history_size(1)"
                     + " + pg_total_relation_size('cdc_internal.transactions')",
                 row -> row.getLong(1));
     System.out.printf(

@@ -39,7 +39,7 @@ final class BulkLoad {
 
   private final Store store;
 
-  /** What the store has to know after the commit: the last part, and any with a heartbeat. */
+  /** What the store has to know after the commit: the last changes, and any heartbeat. */
   private final List<Part> telling = new ArrayList<>();
 
   private final int[] instances;
@@ -144,7 +144,9 @@ final class BulkLoad {
         store.send(batch, position, part.end(), tables);
       }
       position = part.end();
-      telling.removeIf(earlier -> earlier.batch().heartbeat == null);
+      if (part.batch().tally.transactions() > 0) {
+        telling.removeIf(earlier -> earlier.batch().heartbeat == null);
+      }
       telling.add(part);
     }
     var targets = tables.keySet().stream().mapToInt(id -> id).toArray();

@@ -142,6 +142,37 @@ class WaitForChangesTest {
   }
 
   @Test
+  void acknowledgingAllInstancesSkipsNeitherABreakNorPostponedChanges(TestDatabase db)
+      throws Exception {
+    prepare(db);
+    db.execute("call cdc.create_consumer('billing', 'public_other')");
+    start(db);
+    scan(db);
+    var holder = db.connect();
+    holder.execute("begin", "table cdc.public_item_ct");
+    db.execute(
+        "alter table item add n integer", "insert into item values (1)", "insert into other values (2)");
+    scan(db);
+
+    var other = db.value(WAIT);
+    assertThat(ids(db, other)).containsExactly("2");
+    db.execute("call cdc.acknowledge('billing', '%s')".formatted(other.split("\\|", -1)[2]));
+    var reader = db.connect();
+    var waiting = later(() -> reader.value(WAIT));
+    db.await(AT_THE_BELL);
+    holder.execute("commit");
+    assertThat(ids(db, soon(waiting))).containsExactly("1");
+
+    db.execute(
+        "insert into other values (3)",
+        "alter table item add m integer default 1",
+        "insert into other values (4)");
+    scan(db);
+    assertThat(db.rows(WAIT).stream().map(window -> ids(db, window)))
+        .containsExactly(List.of("1"), List.of("3"));
+  }
+
+  @Test
   void aQuietTableGathersNoLag(TestDatabase db) {
     prepare(db);
     db.execute("insert into other values (1)", "insert into other values (2)");

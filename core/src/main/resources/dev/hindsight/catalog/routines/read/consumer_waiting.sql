@@ -67,6 +67,7 @@ declare
   own_name text;
   bell bigint;
   newest bytea;
+  is_postponed boolean;
   seen bytea;
   names text[];
   claimed text[];
@@ -88,19 +89,23 @@ begin
         own_name := cdc_internal.require_consumer(consumer);
       end if;
       bell := cdc_internal.bell_number();
-      -- Postponed changes turn up later, behind the newest commit.
-      newest := (select sys.fn_cdc_get_max_lsn() where not exists (select from cdc_internal.postponed));
+      select sys.fn_cdc_get_max_lsn(), exists (select from cdc_internal.postponed) into newest, is_postponed;
       names := array(select cdc_internal.unread_instances(own_name, seen));
       claimed := array(select name from unnest(names) name where cdc_internal.try_to_claim(own_name, name));
       if claimed <> '{}' then
-        -- Another worker may have acknowledged just before the claim.
-        for capture_instance in select name from cdc_internal.unread_instances(own_name, null) name where name = any(claimed) loop
-          select * into from_lsn, to_lsn from cdc.unread(own_name, capture_instance);
-          return next;
-        end loop;
+        -- Another worker may have acknowledged just before the claim. The windows end together, and
+        -- within what the look covered, so that acknowledging all instances at once skips nothing.
+        return query
+          select name, first_lsn, last_lsn
+          from (select name, unread.from_lsn, least(newest, first_value(unread.to_lsn) over (order by unread.to_lsn))
+                from unnest(array(select name from cdc_internal.unread_instances(own_name, null) name where name = any(claimed))) name,
+                     cdc.unread(own_name, name) unread) windows(name, first_lsn, last_lsn)
+          where first_lsn <= last_lsn
+          order by name;
         exit when found;
       end if;
-      seen := case when names = '{}' then newest end;
+      -- Postponed changes turn up later, behind the newest commit.
+      seen := case when names = '{}' and not is_postponed then newest end;
       raise sqlstate 'HS099' using message = 'gives the locks back';
     exception when sqlstate 'HS099' then
       null;

@@ -196,8 +196,13 @@ begin
       'Pass the to_lsn of the window that was read.');
   end if;
   update cdc_internal.positions own
-  set lsn = read_to, acknowledged_at = now()
-  where own.consumer = own_name and instance_name = any(names) and (own.lsn is null or own.lsn < read_to);
+  set lsn = reached, acknowledged_at = now()
+  from unnest(names) listed(name)
+  left join cdc_internal.instances using (name)
+  -- What is postponed has not been read, whatever the windows of the other instances were.
+  cross join least(read_to, case when capture_instance is null and cdc_internal.postponed_from(instance_id) is not null
+                                 then cdc_internal.readable_to(instance_id) end) reached
+  where own.consumer = own_name and instance_name = listed.name and (own.lsn is null or own.lsn < reached);
 end $$;
 
 create or replace procedure cdc.drop_consumer(consumer text, capture_instance text default null)

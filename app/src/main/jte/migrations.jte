@@ -2,7 +2,7 @@
 @param Frame frame
 @param MigrationsPage page
 @template.part.layout(frame = frame, title = "Migrations", section = "Migrations", body = @`
-  <header class="title"><div><h1>Migrations</h1><p class="dim">The DDL that altered captured tables, newest first. An undo leaves it in place.</p></div></header>
+  <header class="title"><div><h1>Migrations</h1><p class="dim">The DDL that altered captured tables, newest first. An undo leaves it in place, except that a drop can be undone.</p></div></header>
   <section class="card">
     <form class="bar" action="/migrations">
       @template.part.tables(instances = page.instances(), chosen = page.chosen())

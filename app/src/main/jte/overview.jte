@@ -2,14 +2,15 @@
 @param Frame frame
 @param OverviewPage page
 !{var status = page.status(); var inventory = page.inventory();}
-@template.part.layout(frame = frame, title = "Overview", section = "Overview", body = @`
+@template.part.layout(frame = frame, title = "Overview", section = "Overview", showsLapses = false, body = @`
   <h1 class="unseen">Overview</h1>
   !{var exposure = page.exposure();}
-  @if(!exposure.isEmpty())
+  @if(!exposure.isEmpty() || !frame.notices().lapses().isEmpty())
     <section class="note warning" id="exposure">
       <h2>Not protected</h2>
       <ul class="risks">
         @for(var line : exposure.troubles())<li>${Words.sentence(line)}</li>@endfor
+        @for(var line : frame.notices().lapses())<li>${line}.</li>@endfor
         @for(var line : exposure.setbacks())<li>${line}</li>@endfor
         @for(var each : exposure.breaks())
           <li>

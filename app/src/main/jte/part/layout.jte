@@ -2,6 +2,7 @@
 @param Frame frame
 @param String title
 @param String section = ""
+@param boolean showsLapses = true
 @param gg.jte.Content body
 <!doctype html>
 <html lang="en">
@@ -34,7 +35,7 @@
       ${backlog.cause()}
     </p>
   @endif
-  @for(var notice : frame.notices().lapses())
+  @for(var notice : showsLapses ? frame.notices().lapses() : java.util.List.<String>of())
     <p class="note warning" role="status">${notice}.</p>
   @endfor
   ${body}

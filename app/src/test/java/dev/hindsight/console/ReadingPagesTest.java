@@ -174,7 +174,8 @@ class ReadingPagesTest {
 
     visitor.post(visitor.confirmation("/undo?redo=1&mode=skip"));
     assertThat(visitor.page("/journal"))
-        .contains("Only 1 of 10 rows taken back, by #2", "Redo the rest");
+        .contains("Only 1 of 10 rows taken back, by #2", "Redo the rest")
+        .containsPattern("Undid transaction \\d+ \\(public.item: 10 updated\\)");
     visitor.post(visitor.confirmation("/undo?redo=1&mode=overwrite"));
     assertThat(db.value("select max(price) from item")).isEqualTo("0");
     assertThat(visitor.page("/journal")).contains("Taken back, by #3").doesNotContain("redo=1");

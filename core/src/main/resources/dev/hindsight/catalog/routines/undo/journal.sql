@@ -132,11 +132,11 @@ select undo_id, action, applied_at, db_user::text collate "default", db_role::te
                                   order by source_table), '[]')
         from cdc_internal.undo_tables(counts, instances, start_lsn)
         where greatest(inserts, updates, deletes) > 0) as tables,
-       case when redo.is_partial then cdc_internal.part_in_words(
-         (select sum(cdc_internal.written_rows(later.counts, later.instances, later.start_lsn))
-          from cdc_internal.undos later
-          where later.reverses = undos.undo_id and not exists (select from cdc_internal.undos again where again.reverses = later.undo_id)),
-         cdc_internal.written_rows(counts, instances, start_lsn)) end as reversed_part,
+       case when redo.is_partial then cdc_internal.reversed_part(counts, instances, start_lsn, array(
+         select number
+         from cdc_internal.undos later, unnest(later.counts) with ordinality numbers(number, place)
+         where later.reverses = undos.undo_id and not exists (select from cdc_internal.undos again where again.reverses = later.undo_id)
+         order by later.undo_id, place)) end as reversed_part,
        is_readable is not null as is_captured
 from cdc_internal.undos
 cross join lateral (

@@ -57,15 +57,18 @@ create or replace function cdc_internal.counted(amount numeric, noun text) retur
 language sql stable parallel safe
 return amount::text || ' ' || noun || case when amount = 1 then '' else 's' end;
 
-create or replace function cdc_internal.written_rows(counts bigint[], instances integer[], entry_lsn bytea) returns numeric
+-- How much of an entry its redos have taken back, if not all. "taken" has their "counts" one after the other. A redo also takes
+-- back what triggers wrote in other tables, and one of some columns can write every row and still leave part of the entry.
+create or replace function cdc_internal.reversed_part(counts bigint[], instances integer[], entry_lsn bytea, taken bigint[]) returns text
 language sql stable set search_path = pg_catalog, pg_temp as $$
-  select sum(inserts::numeric + updates + deletes) from cdc_internal.undo_tables(counts, instances, entry_lsn)
+  select case when sum(least(written, redone)) < sum(written)
+              then sum(least(written, redone))::text || ' of ' || cdc_internal.counted(sum(written), 'row') else 'part' end
+  from (select name, inserts::numeric + updates + deletes from cdc_internal.undo_tables(counts, instances, entry_lsn)) own(name, written)
+  left join (select name, sum(inserts::numeric + updates + deletes) from cdc_internal.undo_tables(taken, '{}', null) group by 1)
+    redos(name, rows) using (name)
+  cross join coalesce(rows, 0) redone
+  where taken <> '{}'
 $$;
-
--- How much of an entry has been taken back, if not all. Redos of some columns can write every row, and still leave some of it.
-create or replace function cdc_internal.part_in_words(taken numeric, written numeric) returns text
-language sql stable parallel safe
-return case when taken < written then taken::text || ' of ' || cdc_internal.counted(written, 'row') else 'part' end;
 
 -- "disabled" has what the reader may know of the tables that are no longer captured.
 create or replace function cdc_internal.undo_summary(
@@ -86,7 +89,10 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
     from cdc_internal.undo_limits(limits, action, command), tables
   ), named as (
     select case when count(*) = 1 and coalesce(transaction_count - dependent_count, 1) = 1
-                then 'transaction ' || min(word) filter (where option = '--xid' and word ~ '^[0-9]+$') end as xid
+                then 'transaction ' || min(case
+                  when option = '--xid' and word ~ '^[0-9]+$' then word
+                  when word ~ '^0x[0-9a-f]{20}$'
+                    then (select commits.xid::text from cdc_internal.commits where start_lsn = decode(substr(word, 3), 'hex')) end) end as xid
     from cdc_internal.command_words(command)
     where option in ('--xid', '--lsn')
   )

@@ -222,6 +222,15 @@ class SegmentsTest {
   }
 
   @Test
+  void aReadersRightsAreCheckedOnceForAllSegments(TestDatabase db) {
+    fillThree(db);
+    db.execute("set track_functions = 'pl'", "begin", COUNT);
+
+    assertThat(db.value("select calls from pg_stat_xact_user_functions where funcname = 'require_reader'"))
+        .isEqualTo("1");
+  }
+
+  @Test
   void nothingIsAddedOrDroppedDuringADump(TestDatabase db) {
     fillThree(db);
     insertThousand(db);

@@ -95,14 +95,15 @@ begin
     order by id;
 end $$;
 
--- The planner cannot see an order through a barrier unless the view states it.
+-- The planner cannot see an order through a barrier unless the view states it. The gate is a subquery,
+-- so that it runs once for all segments.
 create or replace function cdc_internal.gated_query(instance cdc_internal.instances, expressions text, further_gate text)
 returns text
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 begin
   return (
     select format(
-      'select %s from cdc_history.changes_%s where cdc_internal.require_reader(%2$s, %L)%s order by start_lsn, seqval, operation',
+      'select %s from cdc_history.changes_%s where (select cdc_internal.require_reader(%2$s, %L)%s) order by start_lsn, seqval, operation',
       expressions, instance.instance_id, instance.name, further_gate));
 end $$;
 

@@ -35,7 +35,18 @@ final class JobSessions {
         ('wal_sender_timeout', coalesce(nullif(current_setting('wal_sender_timeout'), '0'), '60s')),
         ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')
       ) pinned(name, value)
-      where current_setting(name, true) is not null
+      where current_setting(name, true) is not null;
+      """;
+
+  /**
+   * A transaction that outgrows this goes to a file and back, with system calls for each row. The
+   * default suits a small server, so a larger one gets more, unless somebody has chosen a value.
+   */
+  private static final String DECODING_MEMORY =
+      """
+      select set_config(name, greatest(setting::bigint, least(quarter_kb, 524288))::text, false)
+      from pg_settings, (select pg_size_bytes(current_setting('shared_buffers')) / 4096) buffers(quarter_kb)
+      where name = 'logical_decoding_work_mem' and source = 'default'
       """;
 
   private static final String PATIENCE =
@@ -46,15 +57,19 @@ final class JobSessions {
   private JobSessions() {}
 
   static Session ordinary(Database database, String name) {
-    return open(database, name, Map.of("prepareThreshold", "2"));
+    return open(database, name, Map.of("prepareThreshold", "2"), "");
   }
 
   static Session replication(Database database) {
     return open(
-        database, "hindsight", Map.of("replication", "database", "preferQueryMode", "simple"));
+        database,
+        "hindsight",
+        Map.of("replication", "database", "preferQueryMode", "simple"),
+        DECODING_MEMORY);
   }
 
-  private static Session open(Database database, String name, Map<String, String> properties) {
+  private static Session open(
+      Database database, String name, Map<String, String> properties, String furtherSettings) {
     var all = new HashMap<>(properties);
     all.put("ApplicationName", name);
     all.put("allowEncodingChanges", "true");
@@ -72,7 +87,7 @@ final class JobSessions {
       }
       var watchdog = new Watchdog(database, session, pid);
       watchdog.start();
-      session.script(OutputSettings.CANONICAL.forSession() + PIN);
+      session.script(OutputSettings.CANONICAL.forSession() + PIN + furtherSettings);
       watchdog.allow(Duration.ofMillis(session.number(PATIENCE)));
       return session;
     } catch (RuntimeException e) {

@@ -19,6 +19,10 @@ import java.util.concurrent.locks.LockSupport;
 public final class PacedInput extends FilterInputStream {
   private static final int BUFFER = 64 << 10;
   private static final long LEAST_PAUSE = MICROSECONDS.toNanos(200);
+
+  /** A pause in which this much comes may have filled the window, and held a distant sender up. */
+  private static final int FLOOD = 32 << 10;
+
   private static final long FLOOD_PAUSE = MILLISECONDS.toNanos(1);
 
   /** The timeout with which the driver looks for a message. */
@@ -33,6 +37,13 @@ public final class PacedInput extends FilterInputStream {
   private static final ThreadLocal<Long> LONGEST_PAUSE = ThreadLocal.withInitial(() -> 0L);
 
   private final Socket socket;
+
+  /**
+   * On one host a full window is a gain: the sender's rows then join into large packets, at a third
+   * of the cost, and they follow the moment that there is room.
+   */
+  private final boolean isLocal;
+
   private long emptiedAt = System.nanoTime();
   private long pause;
   private long gathered;
@@ -40,6 +51,7 @@ public final class PacedInput extends FilterInputStream {
   private PacedInput(Socket socket, InputStream bytes) {
     super(bytes);
     this.socket = socket;
+    isLocal = socket.getInetAddress().isLoopbackAddress();
   }
 
   /** The buffer makes every read a large one, even where TLS asks for one record at a time. */
@@ -60,8 +72,7 @@ public final class PacedInput extends FilterInputStream {
     int count = looksLong ? lookLong(bytes, offset, length) : in.read(bytes, offset, length);
     gathered += count;
     if (count < Math.min(length, BUFFER)) {
-      // A pause that fills the buffers would hold the sender up.
-      long wanted = gathered > BUFFER ? Math.max(pause / 2, FLOOD_PAUSE) : pause * 2;
+      long wanted = gathered > FLOOD && !isLocal ? Math.max(pause / 2, FLOOD_PAUSE) : pause * 2;
       pause = Math.max(LEAST_PAUSE, Math.min(wanted, LONGEST_PAUSE.get()));
       gathered = 0;
       emptiedAt = System.nanoTime();

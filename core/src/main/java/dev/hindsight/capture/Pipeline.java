@@ -30,6 +30,8 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   /** Reading the clock costs a twentieth of a row, so within a transaction it is seldom done. */
   private static final int MESSAGES_PER_LOOK = 32;
 
+  private static final long LONGEST_READ_AHEAD = MILLISECONDS.toNanos(1);
+
   /** After this many empty polls, the stream is not just between two commits. */
   private static final int LULL = 10;
 
@@ -61,6 +63,7 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   private long lastHandOver = System.nanoTime();
   private long handedOver;
   private boolean isStreaming;
+  private boolean hasReadAhead;
   private long batches;
   private long lastTick = System.nanoTime();
   private long lastChores = lastTick;
@@ -175,12 +178,7 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
         PacedInput.allowPause(pace.readerPause());
       }
       if (!assembler.inTransaction()) {
-        boolean isFull = assembler.isFull(goal.maxTransactions(store.orders()));
-        if (isFull || isDue(goal, emptyPolls, now)) {
-          handOver(assembler.position(), isFull);
-        } else if (scans.isDue(now) && !assembler.hasCommits() && writers.isIdle()) {
-          handOver(Math.max(handedOver, assembler.position()), false);
-        }
+        handOverIfDue(goal, emptyPolls, now);
       }
       if (now - lastTick > TICK) {
         tick();
@@ -194,6 +192,37 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
         writers.run(store::answerWaiters);
       }
     }
+  }
+
+  private void handOverIfDue(Goal goal, int emptyPolls, long now) {
+    if (isFull(goal) || isDue(goal, emptyPolls, now)) {
+      if (isStreaming && emptyPolls == 0 && !hasReadAhead && !assembler.isAwaited()) {
+        readAhead(goal, now);
+      }
+      if (!assembler.inTransaction()) {
+        handOver(assembler.position(), isFull(goal));
+      }
+    } else if (scans.isDue(now) && !assembler.hasCommits() && writers.isIdle()) {
+      handOver(Math.max(handedOver, assembler.position()), false);
+    }
+  }
+
+  /** Takes in the commits that have come already, which would otherwise wait for the next batch. */
+  private void readAhead(Goal goal, long since) {
+    hasReadAhead = true;
+    PacedInput.allowPause(0);
+    try {
+      boolean hasMore = true;
+      while (hasMore && !isFull(goal) && System.nanoTime() - since < LONGEST_READ_AHEAD) {
+        hasMore = readSome();
+      }
+    } finally {
+      PacedInput.allowPause(pace.readerPause());
+    }
+  }
+
+  private boolean isFull(Goal goal) {
+    return assembler.isFull(goal.maxTransactions(store.orders()));
   }
 
   /** Reads up to a commit, or less of a large transaction. False if the stream was silent. */
@@ -300,6 +329,7 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
     writers.write(batch, end, isFull);
     lastHandOver = System.nanoTime();
     handedOver = end;
+    hasReadAhead = false;
   }
 
   private Map<Long, Long> localTimes(List<Commit> commits) {

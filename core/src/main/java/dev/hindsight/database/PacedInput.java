@@ -8,6 +8,7 @@ import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -34,7 +35,7 @@ public final class PacedInput extends FilterInputStream {
   private static final int LONG_LOOK_MILLIS = 10;
 
   /** The driver makes the socket, and gives its user no way to reach it. */
-  private static final ThreadLocal<Long> LONGEST_PAUSE = ThreadLocal.withInitial(() -> 0L);
+  private static final ThreadLocal<Long> LONGEST_PAUSE = ThreadLocal.withInitial(() -> LEAST_PAUSE);
 
   private final Socket socket;
 
@@ -59,13 +60,22 @@ public final class PacedInput extends FilterInputStream {
     return new BufferedInputStream(new PacedInput(socket, bytes), BUFFER);
   }
 
-  /** Sets how long bytes may wait in the sockets that this thread reads. */
+  /**
+   * Sets how long bytes may wait in the sockets that this thread reads. With 0, the driver's look
+   * for a message takes only what has come, and does not wait either.
+   */
   public static void allowPause(long nanos) {
     LONGEST_PAUSE.set(nanos);
   }
 
   @Override
   public int read(byte[] bytes, int offset, int length) throws IOException {
+    if (LONGEST_PAUSE.get() == 0) {
+      if (socket.getSoTimeout() == GLANCE_MILLIS && in.available() == 0) {
+        throw new SocketTimeoutException();
+      }
+      return in.read(bytes, offset, length);
+    }
     long waited = System.nanoTime() - emptiedAt;
     LockSupport.parkNanos(pause - waited);
     boolean looksLong = waited > SILENCE && gathered == 0 && socket.getSoTimeout() == GLANCE_MILLIS;

@@ -1,6 +1,8 @@
 package dev.hindsight.database;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
@@ -9,6 +11,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class PacedInputTest {
@@ -30,6 +33,16 @@ class PacedInputTest {
       sender.getOutputStream().write(7);
       reader.setSoTimeout(60_000);
       assertThat(input.read()).isEqualTo(7);
+
+      // Only a look is cut short. The rest of a message is awaited.
+      PacedInput.allowPause(0);
+      CompletableFuture.delayedExecutor(50, MILLISECONDS)
+          .execute(() -> assertThatCode(() -> sender.getOutputStream().write(8)).doesNotThrowAnyException());
+      try {
+        assertThat(input.read()).isEqualTo(8);
+      } finally {
+        PacedInput.allowPause(1);
+      }
     }
   }
 }

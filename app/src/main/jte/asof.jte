@@ -52,6 +52,7 @@
           @endfor
           </tbody>
         </table></div>
+        @template.part.downloads(query.with("table", page.instance().name()).with("at", page.moment().text()))
       @endif
       @if(rows != null)
         @template.part.pager(query = query, key = "after", next = rows.next().isEmpty() ? null : query.withAll("after", rows.next()), labels = new String[] {"First", "Next"})

@@ -1,11 +1,11 @@
 @import dev.hindsight.console.*
 @param Frame frame
 @param SettingsPage page
-!{var minutes = page.retentionMinutes(); long unit = minutes % 1440 == 0 ? 1440 : minutes % 60 == 0 ? 60 : 1;}
+!{var query = frame.query(); var isOwn = query.has("table") || query.has("schema"); var minutes = page.minutesOf(query); long unit = minutes % 1440 == 0 ? 1440 : minutes % 60 == 0 ? 60 : 1;}
 @template.part.layout(frame = frame, title = "Settings", section = "Settings", body = @`
   <header class="title"><div><h1>Settings</h1><p class="dim">What is captured, and for how long it is kept</p></div></header>
-  @template.part.notes(page.done(), "success")
-  @template.part.notes(lines = page.warnings())
+  @template.part.notes(page.news().done(), "success")
+  @template.part.notes(lines = page.news().warnings())
   @if(!page.isOwner())<p class="note warning">Only the database's owner or an administrator can change these.</p>@endif
   <section class="card">
     <header><h2>Captured tables</h2></header>
@@ -18,8 +18,16 @@
         @for(var table : page.inventory().tables())
           <tr>
             <td>${table.table()}</td><td class="dim">${table.instance()}</td><td class="number">${Words.bytes(table.bytes())}</td>
-            <td>${table.retentionMinutes() == 0 ? "Good" : Words.period(60 * table.retentionMinutes())}</td>
-            <td class="links">@if(page.isOwner())<a data-row href="${Query.to("/settings/disable").with("table", table.instance()).toString()}">Disable…</a>@endif</td>
+            <td>
+              ${table.retentionMinutes() == 0 ? "Good" : Words.period(60 * table.retentionMinutes())}
+              <small>set for the ${page.retentionSources().getOrDefault(table.instance(), "database")}</small>
+            </td>
+            <td class="links">
+              @if(page.isOwner())
+                <a href="${Query.to("/settings").with("table", table.table()).toString()}#retention">Retention…</a>
+                <a data-row href="${Query.to("/settings/disable").with("table", table.instance()).toString()}">Disable…</a>
+              @endif
+            </td>
           </tr>
         @endfor
         </tbody>
@@ -38,12 +46,13 @@
         <label class="check"><input type="checkbox" name="users"> Record the database user of each write</label>
         <div class="actions"><button class="primary">Enable</button></div>
       </form>
-      <form class="card stack" id="retention" action="/settings/retention">
-        <h2>Retention</h2>
+      <form class="card stack" id="retention" action="/settings/retention" autocomplete="off">
+        @template.part.hidden(query.carry("/settings", "table", "schema"))
+        <h2>Retention${query.has("table") ? " of " + query.text("table") : isOwn ? " of schema " + query.text("schema") : ""}</h2>
         @if(minutes == 0)
           <p class="dim">There is no cleanup job. Enabling the first table creates it.</p>
         @else
-          <p class="dim">Changes are kept for ${Words.period(60 * minutes)}, unless a table has a retention of its own. Older ones cannot be read or undone.</p>
+          <p class="dim">Changes are kept for ${Words.period(60 * minutes)}${query.has("table") ? "" : ", unless a table has a retention of its own"}. Older ones cannot be read or undone.</p>
           <fieldset class="filter">
             <legend>Keep history for</legend>
             <input name="amount" type="number" min="1" value="${minutes / unit}" required aria-label="Amount">
@@ -53,9 +62,13 @@
               <option value="days" selected="${unit == 1440}">days</option>
             </select>
           </fieldset>
-          <div class="actions"><button>Change…</button></div>
+          <div class="actions">
+            <button>Change…</button>
+            @if(isOwn)<button name="usual" value="on" formnovalidate>As long as the others…</button><a class="button" href="/settings">Cancel</a>@endif
+          </div>
         @endif
       </form>
     </div>
+    @template.part.rules(frame, page)
   @endif
 `)

@@ -64,6 +64,7 @@
           @endfor
           </tbody>
         </table></div>
+        @template.part.downloads(query.with("table", page.instance().name()))
       @endif
       @template.part.pager(query = query, key = "start", next = diff.next() == null ? null : query.with("start", diff.next()), labels = new String[] {"First", "Next"})
     </section>

@@ -16,10 +16,11 @@
   <nav aria-label="Sections">
     @for(var link : new String[][] {
         {"/", "Overview", "o"}, {"/transactions", "Transactions", "t"}, {"/as-of", "As of", "a"}, {"/migrations", "Migrations", "m"},
-        {"/undo", "Undo", "u"}, {"/journal", "Journal", "j"}, {"/settings", "Settings", "s"}})
+        {"/undo", "Undo", "u"}, {"/bin", "Bin", "b"}, {"/journal", "Journal", "j"}, {"/settings", "Settings", "s"}})
       <a href="${link[0]}" data-key="${link[2]}" aria-current="${link[1].equals(section) ? "page" : null}">${link[1]}</a>
     @endfor
   </nav>
+  <form class="find" role="search" action="/search"><input type="search" name="q" placeholder="Search rows" aria-label="Search rows" required></form>
   <span class="me"><b>${frame.role()}</b> on <b>${frame.database()}</b></span>
   <button class="quiet" id="theme" type="button" aria-label="Switch between light and dark" title="Light or dark">◐</button>
   <form method="post" action="/sign-out">

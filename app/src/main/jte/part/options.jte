@@ -1,9 +1,9 @@
 @import dev.hindsight.console.*
 @import dev.hindsight.undo.*
-@param Query query
 @param PreviewPage page
-<form class="card stack" id="options" action="/undo">
-  @template.part.hidden(query.without("mode", "table", "children", "ignore", "col", "op", "val", "missing", "fill"))
+!{var controls = page.controls(); var query = controls.query();}
+<section class="card stack" id="options">
+  @template.part.hidden(controls.selection())
   <fieldset class="choices">
     <legend>If a row has changed since</legend>
     @for(var mode : OnConflict.values())
@@ -18,17 +18,10 @@
       </label>
     @endfor
   </fieldset>
-  <details open="${page.plan() == null || query.has("ignore") || query.has("children") || query.has("col") || query.has("missing")}">
+  <details open="${page.plan() == null || controls.hasMoreOptions()}">
     <summary>More options</summary>
     <div class="stack">
-      <fieldset class="choices tables">
-        <legend>Only these tables</legend>
-        @for(var instance : page.instances())
-          <label class="check"><input type="checkbox" name="table" value="${instance.name()}" checked="${page.request().tables().contains(instance.source())}"> ${instance.source()}</label>
-        @endfor
-      </fieldset>
-      <label class="check"><input type="checkbox" name="children" checked="${page.request().breadth().takesChildren()}"> With the rows that refer to them</label>
-      @if(!page.columns().isEmpty())@template.part.filters(page.columns(), query.filters())@endif
+      @template.part.narrowing(controls, "Only these tables")
       <fieldset class="choices">
         <legend>Neither compare nor write</legend>
         @for(var name : page.request().ignored())<input name="ignore" value="${name}" aria-label="Ignored">@endfor
@@ -41,8 +34,10 @@
           <div class="filter"><input name="missing" value="${entry}" aria-label="Column"><input name="fill" value="${query.all("fill").get(place)}" aria-label="Value" placeholder="Its default"></div>
         @endfor
         <div class="filter"><input name="missing" aria-label="Column" placeholder="Column"><input name="fill" aria-label="Value" placeholder="Its default"></div>
+        <small>NULL writes NULL. For that text, type 'NULL'.</small>
       </fieldset>
     </div>
   </details>
-  <button>Update the preview</button>
-</form>
+  @if(page.request().selection().isUndo())@template.part.changes(controls)@endif
+  <button id="update" formaction="/undo/options" formnovalidate>Update the preview</button>
+</section>

@@ -32,6 +32,7 @@ import dev.hindsight.undo.Plan;
 import dev.hindsight.undo.Receipt;
 import dev.hindsight.undo.Request;
 import dev.hindsight.undo.Undo;
+import dev.hindsight.undo.report.WholePlan;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
@@ -411,6 +412,12 @@ public final class Hindsight implements AutoCloseable {
   @Internal
   public Plan preview(Request request, Consumer<String> reader) {
     return calls.with(session -> adviser(session).check(request, undo(session).preview(request, reader)));
+  }
+
+  /** Gives the reader a preview's plan, and all of which that has only the first few. */
+  @Internal
+  public <T> T readPlan(Request request, BiFunction<Plan, WholePlan, T> reader) {
+    return calls.with(session -> undo(session).read(request, reader));
   }
 
   /**

@@ -1,7 +1,7 @@
 package dev.hindsight.cli;
 
 import dev.hindsight.catalog.Installation;
-import dev.hindsight.database.Session;
+import dev.hindsight.history.RecycleBin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -47,19 +47,7 @@ final class BinCommand extends Subcommand implements Runnable {
             limit,
             unsavedDrops == null ? null : unsavedDrops.name());
       }
-      terminal.say("The recycle bin saves " + describe(session) + ".");
+      terminal.say("The recycle bin saves " + RecycleBin.describe(session) + ".");
     }
-  }
-
-  static String describe(Session session) {
-    return session.one(
-        "select pg_catalog.pg_size_pretty(size_limit), unsaved_drops = 'refuse' from cdc.recycle_bin",
-        row ->
-            "up to %s a statement; past that, %s"
-                .formatted(
-                    row.getString(1),
-                    row.getBoolean(2)
-                        ? "TRUNCATE and drops are refused"
-                        : "TRUNCATE is refused and a drop is a break"));
   }
 }

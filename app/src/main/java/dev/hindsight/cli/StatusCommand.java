@@ -7,6 +7,7 @@ import dev.hindsight.catalog.Status;
 import dev.hindsight.catalog.Trouble;
 import dev.hindsight.feed.NamedConsumer;
 import dev.hindsight.history.Lapse;
+import dev.hindsight.history.RecycleBin;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 import java.util.concurrent.Callable;
@@ -40,7 +41,7 @@ final class StatusCommand extends Subcommand implements Callable<Integer> {
         terminal.say("Hindsight is installed and captures nothing. Next: hindsight enable TABLE");
       } else {
         summarize(status);
-        terminal.say("Recycle bin   " + BinCommand.describe(session));
+        terminal.say("Recycle bin   " + RecycleBin.describe(session));
         terminal.say("");
         printer.print(
             """

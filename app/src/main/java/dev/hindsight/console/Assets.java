@@ -15,6 +15,7 @@ final class Assets {
   static void addTo(RoutesConfig routes) {
     add(routes, "console.css", "text/css");
     add(routes, "console.js", "text/javascript");
+    add(routes, "undo.js", "text/javascript");
     add(routes, "chart.js", "text/javascript");
     add(routes, "icon.svg", "image/svg+xml");
     add(routes, CHART + "uPlot.min.css", "text/css");

@@ -46,9 +46,11 @@ final class Instants {
     if (!query.has("table")) {
       return query;
     }
-    if (!query.given("col").isEmpty()) {
-      var columns = columns();
-      query = values(query, "val", place -> comparesTime(columns, place));
+    for (var prefix : UndoForm.FILTER_PREFIXES) {
+      if (!query.given(prefix + "col").isEmpty()) {
+        var columns = columns();
+        query = values(query, prefix + "val", place -> comparesTime(columns, prefix, place));
+      }
     }
     if (query.has("key")) {
       var key = Column.keyOf(columns());
@@ -74,13 +76,13 @@ final class Instants {
         : typed;
   }
 
-  private boolean comparesTime(List<Column> columns, int place) {
+  private boolean comparesTime(List<Column> columns, String prefix, int place) {
     var line = visit.query;
-    if (place >= Math.min(line.all("col").size(), line.all("op").size())) {
+    if (place >= Math.min(line.all(prefix + "col").size(), line.all(prefix + "op").size())) {
       return false;
     }
-    var operator = Query.choice(Filter.Operator.class, line.all("op").get(place));
-    var filter = new Filter(line.all("col").get(place), operator, "");
+    var operator = Query.choice(Filter.Operator.class, line.all(prefix + "op").get(place));
+    var filter = new Filter(line.all(prefix + "col").get(place), operator, "");
     return operator != Filter.Operator.CONTAINS
         && columns.stream().anyMatch(column -> filter.mayName(column) && column.holdsInstants());
   }

@@ -5,6 +5,7 @@ import dev.hindsight.database.Database;
 import java.time.Clock;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Someone who has signed in, with their tasks and the plans that they were shown. */
@@ -13,6 +14,10 @@ final class Person extends Login {
 
   final String csrf = Guard.newToken();
   final Tasks tasks = new Tasks(this);
+
+
+  /** What Settings has yet to tell them. */
+  final AtomicReference<SettingsPage.News> news = new AtomicReference<>(SettingsPage.News.NONE);
 
   private final Map<String, Preview> previews = new LinkedHashMap<>();
 

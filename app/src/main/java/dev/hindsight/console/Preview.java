@@ -12,8 +12,21 @@ import dev.hindsight.undo.Selection;
  * @param address where they saw it
  */
 record Preview(Query address, Request request, String hash) {
-  /** Applies that plan and no other. */
-  PageModel apply(Visit visit) {
+  /**
+   * Applies that plan and no other. A browser can show other options than the page came with, as
+   * after going back, so it has to be what those ask for.
+   *
+   * @param shown the options as they stood when the plan was confirmed
+   */
+  PageModel apply(Visit visit, Query shown) {
+    if (shown.has("mode") && !new UndoForm(visit, shown).request(request.selection()).equals(request)) {
+      return new ProblemPage(
+          409,
+          "The options have changed since the preview",
+          "Nothing was changed, because the plan was made for other options than the page showed.",
+          null,
+          shown);
+    }
     try {
       var outcome = visit.hindsight.apply(request, hash);
       return new AppliedPage(request, outcome);

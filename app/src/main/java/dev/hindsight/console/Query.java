@@ -63,8 +63,13 @@ public record Query(String path, Map<String, List<String>> parameters) {
 
   /** The filters of the parameters col, op and val. One without a column is an unused line. */
   public List<Filter> filters() {
-    var columns = all("col");
-    if (all("op").size() != columns.size() || all("val").size() != columns.size()) {
+    return filters("");
+  }
+
+  /** The same for parameters whose names start with this. */
+  public List<Filter> filters(String prefix) {
+    var columns = all(prefix + "col");
+    if (all(prefix + "op").size() != columns.size() || all(prefix + "val").size() != columns.size()) {
       throw invalid("a filter is incomplete", "Give each a column, an operator and a value.");
     }
     var filters = new ArrayList<Filter>();
@@ -73,9 +78,9 @@ public record Query(String path, Map<String, List<String>> parameters) {
         filters.add(
             new Filter(
                 columns.get(i),
-                choice(Filter.Operator.class, all("op").get(i)),
-                all("val").get(i)));
-      } else if (!all("val").get(i).isBlank()) {
+                choice(Filter.Operator.class, all(prefix + "op").get(i)),
+                all(prefix + "val").get(i)));
+      } else if (!all(prefix + "val").get(i).isBlank()) {
         throw invalid("a filter has a value but no column", "Choose the column.");
       }
     }

@@ -1,9 +1,12 @@
 package dev.hindsight.console;
 
-/** Sends the browser to another address, in place of a page. */
-record Redirect(Query address) implements PageModel {
+import io.javalin.http.Context;
+import io.javalin.http.HttpStatus;
+
+/** Sends the browser on to an address, which can then be reloaded and shared. */
+record Redirect(Query address) implements Reply {
   @Override
-  public String template() {
-    throw new IllegalStateException("a redirect is followed, not shown");
+  public void send(Context request) {
+    request.redirect(address.toString(), HttpStatus.SEE_OTHER);
   }
 }

@@ -26,13 +26,27 @@ record Routes(Entrance entrance, Screen screen) {
     page(routes, "/as-of", AsOfPage::load);
     page(routes, "/migrations", MigrationsPage::load);
     page(routes, "/undo", PreviewPage::load);
+    page(routes, PlanPage.PATH, PlanPage::load);
+    page(routes, "/search", SearchPage::load);
+    page(routes, "/bin", BinPage::load);
+    page(routes, "/as-of/download", Downloads::asOf);
+    page(routes, "/transaction/download", Downloads::transaction);
+    page(routes, PlanPage.PATH + "/download", Downloads::plan);
     page(routes, "/journal", JournalPage::load);
     page(routes, "/settings", SettingsPage::load);
     page(routes, "/settings/disable", SettingsActions::confirmDisabling);
-    page(routes, "/settings/retention", SettingsActions::confirmRetention);
+    page(routes, "/settings/retention", RetentionActions::confirm);
+    page(routes, "/settings/end-rule", RuleActions::confirmEnding);
     action(routes, "/settings/enable", SettingsActions::enable);
     action(routes, "/settings/disable", SettingsActions::disable);
-    action(routes, "/settings/retention", SettingsActions::retain);
+    action(routes, "/settings/retention", RetentionActions::retain);
+    action(routes, "/settings/rule", RuleActions::set);
+    action(routes, "/settings/end-rule", RuleActions::end);
+    routes.post(
+        "/undo/options",
+        request ->
+            entrance.admit(
+                request, person -> new Redirect(UndoForm.address(Screen.form(request))).send(request)));
     routes.post("/undo", request -> entrance.admit(request, person -> apply(request, person)));
     routes.get(
         "/tasks/{id}", request -> task(request, (person, task) -> show(request, person, task)));
@@ -84,14 +98,16 @@ record Routes(Entrance entrance, Screen screen) {
                         request, person.tasks.act(Guard.newToken(), Screen.form(request), work))));
   }
 
-  /** The form holds only a ticket, so nothing but a previewed plan can be applied. */
+  /** The ticket says what is applied, so nothing but a previewed plan can be applied. */
   private void apply(Context request, Person person) {
     var ticket = Screen.form(request).text("ticket");
     var preview = person.preview(ticket);
     if (preview == null) {
       throw Query.invalid("that preview has expired", "Nothing was changed. Preview it again.");
     }
-    follow(request, person.tasks.act(ticket, preview.address(), preview::apply));
+    var shown = UndoForm.address(Screen.form(request));
+    follow(
+        request, person.tasks.act(ticket, preview.address(), visit -> preview.apply(visit, shown)));
   }
 
   private static void follow(Context request, Task task) {
@@ -118,15 +134,18 @@ record Routes(Entrance entrance, Screen screen) {
 
   private void show(Context request, Person person, Task task) {
     var page = task.await(PATIENCE);
-    if (page != null) {
-      person.tasks.shown(task);
+    boolean isFirst = page != null && person.tasks.shown(task);
+    if (page instanceof Reply reply) {
+      // A file is sent once, so after a double click the second request has it made again.
+      (isFirst || task.isAction() ? reply : new Redirect(task.query)).send(request);
+      return;
     }
     screen.show(
         request, person, task.query, page == null ? new WaitingPage(task) : page, task.notices());
   }
 
   private static void stage(Context request, Task task) {
-    boolean isDone = task.await(POLL) != null;
+    boolean isDone = task.await(POLL) != null || task.hasNewFindings();
     request
         .status(isDone ? HttpStatus.OK : HttpStatus.ACCEPTED)
         .contentType("text/plain; charset=utf-8")

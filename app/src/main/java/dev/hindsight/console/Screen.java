@@ -6,7 +6,6 @@ import gg.jte.ContentType;
 import gg.jte.TemplateEngine;
 import gg.jte.output.StringOutput;
 import io.javalin.http.Context;
-import io.javalin.http.HttpStatus;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -29,10 +28,6 @@ final class Screen {
 
   void show(
       Context request, @Nullable Person person, Query asked, PageModel page, Notices notices) {
-    if (page instanceof Redirect redirect) {
-      request.redirect(redirect.address().toString(), HttpStatus.SEE_OTHER);
-      return;
-    }
     var values = new HashMap<String, Object>(Map.of("page", page));
     if (person != null) {
       values.put(

@@ -2,26 +2,11 @@ package dev.hindsight.console;
 
 import dev.hindsight.catalog.Enabling;
 import dev.hindsight.catalog.Instance;
-import dev.hindsight.catalog.Ownership;
-import dev.hindsight.catalog.Retention;
-import dev.hindsight.database.Session;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Enables and disables tables, and changes retention. What discards history is confirmed first. */
+/** Enables and disables tables. Disabling discards history, so it is confirmed first. */
 final class SettingsActions {
-  private enum Unit {
-    MINUTES(1),
-    HOURS(60),
-    DAYS(24 * 60);
-
-    final long minutes;
-
-    Unit(long minutes) {
-      this.minutes = minutes;
-    }
-  }
-
   private SettingsActions() {}
 
   static PageModel enable(Visit visit) {
@@ -56,10 +41,20 @@ final class SettingsActions {
   static PageModel confirmDisabling(Visit visit) {
     var instance = disposable(visit);
     instance.warnOfUnread(visit.session);
+    var all = Instance.all(visit.session);
+    var others =
+        all.stream()
+            .filter(other -> other.source().equals(instance.source()) && !other.equals(instance))
+            .map(Instance::name)
+            .toList();
     return new ConfirmPage(
-        "Stop capturing %s?".formatted(instance.source()),
-        "This discards %s of history for good, so none of its changes can be undone. The table itself keeps its rows."
-            .formatted(instance.size(visit.session)),
+        "Stop capturing %s?".formatted(Words.label(instance, all)),
+        "This discards %s of history for good, %s The table itself keeps its rows."
+            .formatted(
+                instance.size(visit.session),
+                others.isEmpty()
+                    ? "so none of its changes can be undone."
+                    : "and leaves the history of %s as it is.".formatted(String.join(" and ", others))),
         List.copyOf(visit.warnings),
         "Discard its history",
         true,
@@ -69,8 +64,9 @@ final class SettingsActions {
   static PageModel disable(Visit visit) {
     var instance = disposable(visit);
     visit.progress.accept("Waiting for the table's readers and writers");
+    var label = Words.label(instance, Instance.all(visit.session));
     instance.disable(visit.session);
-    return SettingsPage.after(visit, List.of("Stopped capturing %s.".formatted(instance.source())));
+    return SettingsPage.after(visit, List.of("Stopped capturing %s.".formatted(label)));
   }
 
   private static Instance disposable(Visit visit) {
@@ -84,41 +80,5 @@ final class SettingsActions {
                         "that table is not captured", "The settings list those that are."));
     instance.requireDisposable(visit.session);
     return instance;
-  }
-
-  static long retention(Session session) {
-    return session.number("select max(retention) from cdc.cdc_jobs where job_type = 'cleanup'");
-  }
-
-  static PageModel confirmRetention(Visit visit) {
-    Ownership.require(visit.session);
-    long minutes = minutes(visit.query);
-    long current = retention(visit.session);
-    return new ConfirmPage(
-        "Keep history for %s?".formatted(Words.period(60 * minutes)),
-        "It is kept for %s now. ".formatted(Words.period(60 * current))
-            + (minutes < current
-                ? "Cleanup will discard older changes for good, as soon as no consumer waits for them."
-                : "More history takes more disk space. What is gone already does not come back."),
-        List.of(),
-        "Change retention",
-        minutes < current,
-        visit.query.carry("/settings/retention", "amount", "unit"));
-  }
-
-  static PageModel retain(Visit visit) {
-    long minutes = minutes(visit.query);
-    visit.session.execute("call sys.sp_cdc_change_job('cleanup', retention => ?)", minutes);
-    return SettingsPage.after(
-        visit, List.of("History is kept for %s.".formatted(Words.period(60 * minutes))));
-  }
-
-  private static long minutes(Query form) {
-    long amount = form.number("amount", 0);
-    long unit = Query.choice(Unit.class, form.text("unit")).minutes;
-    if (amount < 1 || amount > Retention.MOST_MINUTES / unit) {
-      throw Query.invalid("that retention is out of range", "Give from one minute to 100 years.");
-    }
-    return amount * unit;
   }
 }

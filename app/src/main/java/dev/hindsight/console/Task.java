@@ -2,6 +2,7 @@ package dev.hindsight.console;
 
 import dev.hindsight.database.HindsightException;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -25,6 +26,7 @@ public final class Task {
   private volatile Notices notices = Notices.NONE;
   private @Nullable Visit running;
   private boolean isCancelled;
+  private @Nullable PageModel shownFindings;
 
   /** An action changes something, so it goes on if nobody waits for it. */
   Task(String id, boolean isAction, Person person, Query query, Function<Visit, PageModel> work) {
@@ -83,6 +85,27 @@ public final class Task {
       running.abandon();
       running = null;
     }
+    var unused =
+        result.thenAccept(
+            page -> {
+              if (page instanceof Reply reply) {
+                reply.discard();
+              }
+            });
+  }
+
+  /** What it has found so far, which then counts as shown. */
+  public synchronized @Nullable PageModel findings() {
+    shownFindings = running == null ? null : running.findings();
+    return shownFindings;
+  }
+
+  synchronized boolean hasNewFindings() {
+    return running != null && !Objects.equals(running.findings(), shownFindings);
+  }
+
+  public boolean makesFile() {
+    return query.path().endsWith("/download");
   }
 
   /** The page, or null if it is not ready in time. */

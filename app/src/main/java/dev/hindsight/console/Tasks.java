@@ -34,8 +34,9 @@ final class Tasks {
     return task;
   }
 
-  synchronized void shown(Task task) {
-    pages.values().remove(task);
+  /** False if it is an action's, or has been shown already. */
+  synchronized boolean shown(Task task) {
+    return pages.values().remove(task);
   }
 
   /** Starts an action, unless one with this id has been: a form that is sent twice acts once. */

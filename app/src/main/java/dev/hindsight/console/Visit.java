@@ -23,6 +23,7 @@ final class Visit extends RoleSession {
   final Consumer<String> progress;
 
   private final Set<Instance> named = new LinkedHashSet<>();
+  private volatile @Nullable PageModel findings;
 
   Visit(Person person, Query query, Consumer<String> progress) {
     super(person, person.database.open(), progress);
@@ -73,6 +74,15 @@ final class Visit extends RoleSession {
 
   Words words() {
     return new Words(person.clock.getZone());
+  }
+
+  /** Has what was found so far shown with the progress, while the page is still being worked out. */
+  void showMeanwhile(PageModel found) {
+    findings = found;
+  }
+
+  @Nullable PageModel findings() {
+    return findings;
   }
 
   /** Those that the parameter "table" names. */

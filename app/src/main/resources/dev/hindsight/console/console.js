@@ -18,6 +18,10 @@ async function follow(stage) {
     for (;;) {
       const answer = await fetch(`/tasks/${stage.dataset.task}/stage`);
       if (answer.status !== 202) {
+        // If that brings a file, this page stays.
+        stage.textContent = "Ready.";
+        stage.parentElement.querySelector("progress").value = 1;
+        stage.parentElement.querySelector("form button").disabled = true;
         location.reload();
         return;
       }
@@ -89,9 +93,9 @@ addEventListener("DOMContentLoaded", () => {
     addEventListener("pageshow", count);
   });
 
-  each("[name=col]", column => column.addEventListener("change", () => {
+  each("select[name$=col]", column => column.addEventListener("change", () => {
     if (column.value === "") {
-      column.parentElement.querySelector("[name=val]").value = "";
+      column.parentElement.querySelector("[name$=val]").value = "";
     }
   }));
 
@@ -99,13 +103,5 @@ addEventListener("DOMContentLoaded", () => {
   each("[data-filtered] [name=table]", table => table.addEventListener("change", () => {
     each(".filter", filter => filter.disabled = true);
     table.form.submit();
-  }));
-
-  // The plan on the page is the one for the options that it came with.
-  each("#options", options => options.addEventListener("input", event => {
-    each("#apply button", button => button.disabled = true);
-    if (event.target.name === "mode") {
-      options.requestSubmit();
-    }
   }));
 });

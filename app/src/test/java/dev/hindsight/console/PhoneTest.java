@@ -74,6 +74,11 @@ class PhoneTest {
             "/as-of?table=customer_delivery_addresses",
             "/undo?table=item&lsn=" + lsn,
             "/undo?mode=skip&lsn=" + lsn,
+            "/undo?edit=window&table=item&only=update",
+            "/undo/plan?mode=skip&lsn=" + lsn,
+            "/undo/plan?part=conflicts&lsn=" + lsn,
+            "/undo/plan?part=transactions&lsn=" + lsn,
+            "/search?q=7",
             "/settings/disable?table=public_item",
             "/nowhere"));
     SoftAssertions.assertSoftly(

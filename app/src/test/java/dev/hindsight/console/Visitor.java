@@ -48,6 +48,14 @@ final class Visitor {
     return answer.body();
   }
 
+  /** A file that must be there. */
+  byte[] bytes(Object address) {
+    var request = HttpRequest.newBuilder(URI.create(site + address)).build();
+    var answer = http.sendAsync(request, HttpResponse.BodyHandlers.ofByteArray()).join();
+    assertThat(answer.statusCode()).isIn(200, 202);
+    return answer.statusCode() == 202 ? bytes(answer.uri().toString().replace(site, "")) : answer.body();
+  }
+
   HttpResponse<String> get(Object address) {
     return finish(start(address));
   }

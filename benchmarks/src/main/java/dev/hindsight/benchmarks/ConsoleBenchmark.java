@@ -5,6 +5,7 @@ import dev.hindsight.database.Session;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -24,6 +25,7 @@ final class ConsoleBenchmark implements Callable<Integer> {
   private static final String DATABASE = "console";
   private static final int LIMIT_MILLIS = 300;
   private static final int SAMPLES = 7;
+  private static final int PREVIEWS = 3;
   private static final String ROW = "%-44s  %8s  %8s  %8s  %8s%n";
 
   /** A page, and a text that shows it to be right. One that is long work is timed once. */
@@ -99,6 +101,8 @@ final class ConsoleBenchmark implements Callable<Integer> {
       System.out.printf(
           "Not always complete in %s ms: %s.%n",
           LIMIT_MILLIS, late.isEmpty() ? "none" : String.join("; ", late));
+      timeSearch(client);
+      timePreviews(client, server, mass, large);
       // Last, since it undoes and redoes.
       new ApiCalls(site, "postgres", server.password(), SAMPLES).time(mass, recent, large);
     }
@@ -183,15 +187,47 @@ final class ConsoleBenchmark implements Callable<Integer> {
         new Page("Metrics", "/metrics", "hindsight_capture_running 1"),
         new Page("Undo, selecting", "/undo", "Rewind tables"),
         new Page("Undo preview, small transaction", "/undo?lsn=" + recent, "name=\"ticket\""),
+        new Page("Recycle bin", "/bin", "The recycle bin is empty"),
+        new Page("Search in a small table", "/search?q=only+one&table=accounts", "id=1"),
         new Page(
-            "Undo preview, large transaction",
-            "/undo?lsn=" + mass,
-            Report.number(large) + " to update",
+            "Search in the large table", "/search?table=events&whole=on&q=" + large / 2, "id=", 1),
+        new Page(
+            "Whole plan, a page in the middle",
+            "/undo/plan?lsn=%s&start=%s".formatted(mass, large / 2),
+            "spoiled",
             1));
   }
 
-  /** Returns its slowest times. */
-  private static ConsoleClient.Timing time(ConsoleClient client, Page page)
+  private static void timeSearch(ConsoleClient client) throws IOException, InterruptedException {
+    var timing = client.time("/search?q=only+one", "id=1");
+    System.out.printf(
+        "A search of all tables showed its first row after %s ms, and ended after %s.%n",
+        Report.number(timing.found()), Report.number(timing.complete()));
+  }
+
+  /** They take turns on the same history, so that neither has the warmer cache. */
+  private void timePreviews(ConsoleClient client, Server server, String mass, int large)
+      throws IOException, InterruptedException {
+    var command = List.of(checkout.resolve("hindsight").toString(), "undo", "--lsn", mass);
+    var byPage = new double[PREVIEWS];
+    var byCommand = new double[PREVIEWS];
+    for (int i = 0; i < PREVIEWS; i++) {
+      long start = System.nanoTime();
+      try (var child =
+          new Child("hindsight undo", command, Map.of("HINDSIGHT_DB", server.url(DATABASE)))) {
+        child.awaitSuccess(Duration.ofMinutes(10));
+        byCommand[i] = (System.nanoTime() - start) / 1e6;
+      }
+      byPage[i] = client.time("/undo?lsn=" + mass, Report.number(large) + " to update").complete();
+    }
+    System.out.printf(
+        "The preview of the large transaction took %s ms in the console and %s by the command, as medians of %s.%n",
+        Report.number(Report.median(byPage)), Report.number(Report.median(byCommand)), PREVIEWS);
+  }
+
+  private record Slowest(double answer, double complete) {}
+
+  private static Slowest time(ConsoleClient client, Page page)
       throws IOException, InterruptedException {
     var answers = new double[page.samples()];
     var complete = new double[page.samples()];
@@ -201,7 +237,7 @@ final class ConsoleBenchmark implements Callable<Integer> {
       complete[i] = timing.complete();
     }
     var slowest =
-        new ConsoleClient.Timing(
+        new Slowest(
             Arrays.stream(answers).max().orElseThrow(),
             Arrays.stream(complete).max().orElseThrow());
     System.out.printf(

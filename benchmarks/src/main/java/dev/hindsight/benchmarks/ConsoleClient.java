@@ -13,9 +13,10 @@ import java.net.http.HttpResponse;
 /** Signs in to a console and times its pages. */
 final class ConsoleClient {
   /**
-   * Milliseconds until the first answer, which may only show progress, and until the page itself.
+   * Milliseconds until the first answer, which may only show progress, until the first that has the
+   * expected text, and until the page is complete.
    */
-  record Timing(double answer, double complete) {}
+  record Timing(double answer, double found, double complete) {}
 
   private final HttpClient http =
       HttpClient.newBuilder()
@@ -47,8 +48,13 @@ final class ConsoleClient {
     long start = System.nanoTime();
     var answer = get(address);
     long answered = System.nanoTime();
-    while (answer.statusCode() == 202) {
-      answer = get(address);
+    long found = answered;
+    var current = address;
+    while (answer.statusCode() == 202 || answer.statusCode() == 303) {
+      boolean wasFound = answer.body().contains(expected);
+      current = answer.headers().firstValue("Location").orElse(current);
+      answer = get(current);
+      found = wasFound ? found : System.nanoTime();
     }
     long completed = System.nanoTime();
     if (answer.statusCode() != 200 || !answer.body().contains(expected)) {
@@ -56,7 +62,7 @@ final class ConsoleClient {
           "%s gave status %s and lacks '%s':%n%s"
               .formatted(address, answer.statusCode(), expected, answer.body()));
     }
-    return new Timing((answered - start) / 1e6, (completed - start) / 1e6);
+    return new Timing((answered - start) / 1e6, (found - start) / 1e6, (completed - start) / 1e6);
   }
 
   private HttpResponse<String> get(String address) throws IOException, InterruptedException {

@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,17 @@ public record Retention(@Nullable String interval) {
   /** The same for a schema's rule, and for those of its tables that have none of their own. */
   public List<Change> giveToSchema(Session session, String schema, Collection<Instance> spared) {
     return change(session, "null, cdc_internal.require_rule(?)", schema, spared);
+  }
+
+  /** What giving a retention would do, which is then taken back. */
+  public static List<Change> rehearse(Session session, Supplier<List<Change>> giving) {
+    return session.inTransaction(
+        () -> {
+          session.script("savepoint rehearsal");
+          var changes = giving.get();
+          session.script("rollback to rehearsal");
+          return changes;
+        });
   }
 
   private List<Change> change(

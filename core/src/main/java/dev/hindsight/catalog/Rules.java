@@ -31,11 +31,15 @@ public final class Rules {
   /** A sentence for each rule, and one for each table that a rule covers and does not capture. */
   public static List<String> notices(Session session) {
     var notices = new ArrayList<>(session.list(DESCRIBED + " order by 1", Rules::describe));
-    notices.addAll(
-        session.list(
-            "select pg_catalog.format('%s is not captured: %s. %s', source_table, reason, fix) from cdc.uncaptured_tables",
-            row -> row.getString(1)));
+    notices.addAll(uncaptured(session));
     return notices;
+  }
+
+  /** For each table that a rule covers and does not capture, why not and what to do. */
+  public static List<String> uncaptured(Session session) {
+    return session.list(
+        "select pg_catalog.format('%s is not captured: %s. %s', source_table, reason, fix) from cdc.uncaptured_tables",
+        row -> row.getString(1));
   }
 
   /** The schema's rule in a sentence. Fails if it has none. */

@@ -51,14 +51,22 @@ public record AsOf(
    * @return the last commit that the rows include
    */
   public Lsn read(Moment moment, Consumer<String> reader) {
+    return read(moment, List.of(), reader);
+  }
+
+  /** The same for the rows that also met the filters then. */
+  public Lsn read(Moment moment, List<Filter> filters, Consumer<String> reader) {
     return visit(
         moment,
         false,
         past -> {
           past.caveats().forEach(session::warn);
           var key = Column.keyOf(past.columns()).stream().map(Column::stored).toList();
+          var chosen = Filter.condition(session, past.columns(), filters);
           reader.accept(
-              past.query() + (key.isEmpty() ? "" : " order by " + String.join(", ", key)));
+              past.query()
+                  + (chosen == null ? "" : " and " + chosen)
+                  + (key.isEmpty() ? "" : " order by " + String.join(", ", key)));
         });
   }
 

@@ -101,6 +101,15 @@ public record Diff(List<Column> columns, List<Row> rows, @Nullable Long next) {
         rows.keySet().stream().skip(size).findFirst().orElse(null));
   }
 
+  /**
+   * A query for people, for all of those rows with their whole values. An update has a line for
+   * before and one for after.
+   */
+  public static String query(Session session, Instance instance, Lsn lsn, List<Filter> filters) {
+    var where = Filter.condition(session, Column.of(session, instance), filters);
+    return Changes.of(session, instance, false, where).readable(new Window(lsn, lsn));
+  }
+
   private static String cell(Column column, int longest) {
     var text = column.text("change");
     return "%s, pg_catalog.hashtextextended(%s, 0)"

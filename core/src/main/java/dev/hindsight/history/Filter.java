@@ -74,6 +74,20 @@ public record Filter(String column, Operator operator, String value) {
             side(session, columns, onOld, "old."), side(session, columns, onNew, "new.")));
   }
 
+  /**
+   * The SQL that one of these expressions, as text and in any letter case, contains the text or, if
+   * {@code isWhole}, is that text.
+   */
+  public static String anyHas(Session session, List<String> values, String text, boolean isWhole) {
+    // Folding the case of all values at once takes a fraction of the time.
+    var joined =
+        values.stream()
+            .map(value -> "(%s)::text collate \"default\"".formatted(value))
+            .collect(joining(", ", "pg_catalog.array_to_string(array['', ", ", ''], e'\\x1f')"));
+    return Operator.CONTAINS.pattern.formatted(
+        joined, session.literal(isWhole ? '\u001f' + text + '\u001f' : text));
+  }
+
   /** Whether its column could be this one, which has the name in some letter case. */
   public boolean mayName(Column other) {
     return column.strip().equalsIgnoreCase(other.name().strip());

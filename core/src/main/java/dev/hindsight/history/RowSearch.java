@@ -74,21 +74,13 @@ public final class RowSearch {
         where,
         after,
         size,
-        (found, next) -> {
-          var rows = new ArrayList<Row>();
-          for (var row : found) {
-            var page = history.page(changesOf(row), null, mostChanges, longest);
-            rows.add(
-                new Row(
-                    row.key(),
-                    row.label(),
-                    row.exists(),
-                    row.note(),
-                    page.changes(),
-                    page.older()));
-          }
-          return new Page(rows, next);
-        });
+        (found, next) ->
+            new Page(found.stream().map(row -> read(row, mostChanges, longest)).toList(), next));
+  }
+
+  Row read(FoundRow row, int mostChanges, int longest) {
+    var page = history.page(changesOf(row), null, mostChanges, longest);
+    return new Row(row.key(), row.label(), row.exists(), row.note(), page.changes(), page.older());
   }
 
   /** The same for callers whose users must not write SQL. Without filters, every row matches. */
@@ -167,17 +159,17 @@ public final class RowSearch {
           Remedy.CORRECT_FILTER);
     }
     try {
-      return search(new Versions(session, instance, where, true), after, size, reader);
+      return search(new VersionsByCondition(session, instance, where, true), after, size, reader);
     } catch (HindsightException e) {
       // History can hold what the table's type no longer reads, such as an enum's former label.
       if (!e.is(UNREADABLE_VALUE)) {
         throw e;
       }
-      return search(new Versions(session, instance, where, false), after, size, reader);
+      return search(new VersionsByCondition(session, instance, where, false), after, size, reader);
     }
   }
 
-  private <T> T search(
+  <T> T search(
       Versions versions,
       @Nullable String after,
       int size,

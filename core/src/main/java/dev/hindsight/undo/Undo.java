@@ -13,7 +13,9 @@ import dev.hindsight.undo.apply.Writer;
 import dev.hindsight.undo.plan.Draft;
 import dev.hindsight.undo.plan.Planner;
 import dev.hindsight.undo.report.Caveats;
+import dev.hindsight.undo.report.Listing;
 import dev.hindsight.undo.report.Report;
+import dev.hindsight.undo.report.WholePlan;
 import dev.hindsight.undo.schema.StalePlan;
 import dev.hindsight.undo.select.CommitRange;
 import dev.hindsight.undo.structure.Structure;
@@ -21,6 +23,7 @@ import dev.hindsight.undo.workspace.Workspace;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -78,24 +81,47 @@ public final class Undo {
 
   /** Also gives the reader a query for all cells of the plan, which holds only during the call. */
   public Plan preview(Request request, Consumer<String> reader) {
+    return drafting(
+        request,
+        (workspace, draft, report) -> {
+          var plan = report.plan(true);
+          var cells = report.whole().rows().query(Listing.Choice.ALL);
+          // A reader may make the transaction read only.
+          workspace.rehearse(
+              () -> {
+                reader.accept(cells);
+                return true;
+              });
+          if (!plan.isBlocked()) {
+            Applier.rehearse(workspace, draft);
+          }
+          return plan;
+        });
+  }
+
+  /** Gives the reader what a preview would, and all of that plan, which holds during the call. */
+  public <T> T read(Request request, BiFunction<Plan, WholePlan, T> reader) {
+    return drafting(
+        request, (workspace, draft, report) -> reader.apply(report.plan(true), report.whole()));
+  }
+
+  private interface DraftReader<T> {
+    T read(Workspace workspace, Draft draft, Report report);
+  }
+
+  private <T> T drafting(Request request, DraftReader<T> reader) {
     return attempt(
         request,
         (workspace, range, isContested) ->
-            workspace.rehearse(() -> preview(request, reader, workspace, range)));
+            workspace.rehearse(() -> drafting(request, reader, workspace, range)));
   }
 
-  private Plan preview(
-      Request request, Consumer<String> reader, Workspace workspace, CommitRange range) {
+  private <T> T drafting(
+      Request request, DraftReader<T> reader, Workspace workspace, CommitRange range) {
     var structure = Structure.prepare(workspace, request, range, false, catchUp);
     var draft =
         new Planner(workspace, request, range, structure, structure::check, false, progress).plan();
-    var report = new Report(session, request, draft, structure);
-    var plan = report.plan(true);
-    reader.accept(report.allCells());
-    if (!plan.isBlocked()) {
-      Applier.rehearse(workspace, draft);
-    }
-    return plan;
+    return reader.read(workspace, draft, new Report(session, request, draft, structure));
   }
 
   /**

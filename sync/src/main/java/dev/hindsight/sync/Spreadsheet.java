@@ -17,7 +17,7 @@ import org.dhatim.fastexcel.Workbook;
 import org.dhatim.fastexcel.Worksheet;
 
 /** Streams rows into an xlsx sheet. Text is written as text, so it is never a formula. */
-record Spreadsheet(Worksheet sheet, List<ResultColumn> columns) {
+public final class Spreadsheet {
   private static final int ROWS_IN_MEMORY = 500;
   private static final int LONGEST_TEXT = 32_767;
 
@@ -25,7 +25,16 @@ record Spreadsheet(Worksheet sheet, List<ResultColumn> columns) {
   private static final Pattern UNWRITABLE =
       Pattern.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ufffe\\uffff]|_(?=x\\p{XDigit}{4})");
 
-  static long write(Session session, String query, OutputStream file) {
+  private final Worksheet sheet;
+  private final List<ResultColumn> columns;
+
+  private Spreadsheet(Worksheet sheet, List<ResultColumn> columns) {
+    this.sheet = sheet;
+    this.columns = columns;
+  }
+
+  /** Returns the number of rows. It needs a transaction, which it makes read only. */
+  public static long write(Session session, String query, OutputStream file) {
     var columns = ResultColumn.of(session, query);
     return session.stream(
         ResultColumn.exactly(session, query, columns),

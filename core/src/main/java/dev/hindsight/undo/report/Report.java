@@ -1,9 +1,7 @@
 package dev.hindsight.undo.report;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElseGet;
 
-import dev.hindsight.catalog.Lsn;
 import dev.hindsight.database.Session;
 import dev.hindsight.undo.Plan;
 import dev.hindsight.undo.Request;
@@ -11,16 +9,12 @@ import dev.hindsight.undo.plan.Draft;
 import dev.hindsight.undo.plan.PlannedRows;
 import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.select.Picks;
-import dev.hindsight.undo.select.RowImages;
 import dev.hindsight.undo.structure.Structure;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 
 /** Describes a draft for people, without moving more than a few of its rows out of the database. */
@@ -28,8 +22,6 @@ public final class Report {
   private static final int TRANSACTIONS_SHOWN = 5;
   private static final int SAMPLES_SHOWN = 5;
   private static final int CONFLICTS_SHOWN = 20;
-  private static final int CAUSES_SHOWN = 3;
-  private static final int LONGEST_VALUE = 200;
 
   private final Session session;
   private final Request request;
@@ -37,7 +29,9 @@ public final class Report {
   private final Structure structure;
   private final List<Plan.Step> steps;
   private final List<PlannedRows> active;
-  private final Map<Lsn, List<Plan.Transaction>> described = new HashMap<>();
+  private final RowListing rowListing;
+  private final TransactionListing transactionListing;
+  private final ConflictListing conflictListing;
 
   public Report(Session session, Request request, Draft draft, Structure structure) {
     this.session = session;
@@ -46,6 +40,9 @@ public final class Report {
     this.structure = structure;
     steps = structure.steps();
     active = draft.plan().active().all();
+    rowListing = new RowListing(session, draft);
+    transactionListing = new TransactionListing(session, draft);
+    conflictListing = new ConflictListing(session, draft, transactionListing);
   }
 
   /** The hash takes a pass over all rows, so it is left empty unless it is wanted. */
@@ -59,9 +56,7 @@ public final class Report {
         pinned.command(),
         new Overreach(request, draft).list(),
         draft.transactions().rows(),
-        describe(
-            "select lsn from %s order by 1 desc limit %s"
-                .formatted(draft.transactions(), TRANSACTIONS_SHOWN)),
+        transactionListing.page(Listing.Choice.ALL, 0, TRANSACTIONS_SHOWN),
         steps,
         draft.tables().stream()
             .filter(table -> active.contains(draft.plan().of(table.changes().source)))
@@ -69,7 +64,7 @@ public final class Report {
             .toList(),
         conflicts.blocks(request.onConflict()) || !missingGrants.isEmpty(),
         session.number("select count(distinct id) from " + conflicts.table),
-        conflicts(),
+        conflictListing.samples(CONFLICTS_SHOWN),
         conflicts.blocks(request.onConflict()) && missingGrants.isEmpty()
             ? new Options(pinned, draft, derived).list()
             : List.of(),
@@ -107,7 +102,7 @@ public final class Report {
         totals.of(Action.INSERT),
         totals.of(Action.UPDATE),
         totals.of(Action.DELETE),
-        samples(planned),
+        rowListing.samples(planned, SAMPLES_SHOWN),
         crossings.entered(),
         crossings.left(),
         crossings.rows(),
@@ -125,131 +120,8 @@ public final class Report {
                 .formatted(crossings.unmatched(), planned.table()));
   }
 
-  /** A query for every value that the plan writes or removes. */
-  public String allCells() {
-    var queries =
-        new ArrayList<>(
-            List.of(
-                "select '' as \"table\", '' as row, '' as action, '' as column, '' as now, '' as restored where false"));
-    for (var planned : active) {
-      queries.add(
-          "select %s, label, action, name, now, restored from (%s) cells"
-              .formatted(
-                  session.literal(planned.source.name()),
-                  cells(planned, "select * from " + planned.scan())));
-    }
-    return Sql.union(queries, query -> query);
-  }
-
-  private String cells(PlannedRows planned, String rows) {
-    var isLeftToTrigger = new DerivedColumns(draft).leftToTriggers(planned);
-    return Template.of(
-            """
-            select id, {label} as label, case when not had then 'delete' when has then 'update' else 'insert' end as action,
-                   cell.name, case when has then cell.now end as now, case when had then cell.restored end as restored
-            from ({rows}) plan, lateral (values {cells}) cell(place, name, now, restored, is_shown)
-            where get_bit(changed, place) = 1 and is_shown
-            """)
-        .with("label", planned.label())
-        .with("rows", rows)
-        .with(
-            "cells",
-            Sql.list(
-                planned.source.columns(column -> !column.isGenerated()),
-                column ->
-                    "(%s, %s, %s, %s, %s)"
-                        .formatted(
-                            column.bit(),
-                            session.literal(column.name()),
-                            column.isLogged() ? RowImages.text(column.after()) : "'(not captured)'",
-                            "case when %s then '(a trigger may set it)' when %s then '(its default)' else %s end"
-                                .formatted(
-                                    isLeftToTrigger.apply(column),
-                                    planned.postponed.contains(column)
-                                        ? column.isIn("unknown")
-                                        : "false",
-                                    RowImages.text(column.before())),
-                            column.isLogged() ? "true" : "had")))
-        .fill();
-  }
-
-  private List<Plan.Row> samples(PlannedRows planned) {
-    var rows = new LinkedHashMap<Long, Plan.Row>();
-    session.listPlain(
-        "select id, label, action, name, left(now, %s), left(restored, %1$s) from (%s) cells"
-            .formatted(LONGEST_VALUE, cells(planned, planned.first(SAMPLES_SHOWN))),
-        row -> {
-          var sample = new Plan.Row(row.getString(2), row.getString(3), new ArrayList<>());
-          var cell = new Plan.Cell(row.getString(4), row.getString(5), row.getString(6));
-          return rows.computeIfAbsent(row.getLong(1), id -> sample).cells().add(cell);
-        });
-    return List.copyOf(rows.values());
-  }
-
-  /** Those that overwriting would not settle come first. */
-  private List<Plan.Conflict> conflicts() {
-    var table = draft.conflicts().table;
-    var names = new HashMap<Long, String>();
-    draft
-        .plan()
-        .all()
-        .forEach(
-            planned -> names.put((long) planned.source.instance().id(), planned.source.name()));
-    return session.listPlain(
-        Template.of(
-                """
-                select id, min(label), pg_catalog.string_agg(distinct reason, '; '),
-                       (pg_catalog.array_agg(distinct lsn order by lsn desc) filter (where lsn is not null))[:{causesShown}]::text, min(outsider)
-                from {conflicts}
-                where id in (select id from {conflicts} group by id order by bool_or(is_firm) desc, id limit {conflictsShown})
-                group by id
-                order by bool_or(is_firm) desc, id
-                """)
-            .with("causesShown", CAUSES_SHOWN)
-            .with("conflicts", table)
-            .with("conflictsShown", CONFLICTS_SHOWN)
-            .fill(),
-        row -> {
-          var causes = row.getString(4);
-          long instanceId = row.getLong(1) / RowImages.IDS;
-          return new Plan.Conflict(
-              requireNonNullElseGet(row.getString(5), () -> names.get(instanceId)),
-              row.getString(2),
-              row.getString(3),
-              causes == null
-                  ? List.of()
-                  : describe(
-                      "select pg_catalog.unnest(%s::bytea[])".formatted(session.literal(causes))));
-        });
-  }
-
-  private List<Plan.Transaction> describe(String lsns) {
-    return session.listPlain(lsns, row -> Lsn.of(row.getBytes(1))).stream()
-        .flatMap(lsn -> described.computeIfAbsent(lsn, this::describe).stream())
-        .toList();
-  }
-
-  private List<Plan.Transaction> describe(Lsn lsn) {
-    return session.list(
-        """
-        select commits.commit_time::text, coalesce(transactions.xid, commits.xid)::text,
-               cdc_internal.who(actor, db_user, db_roles, application_name),
-               cdc_internal.summarize(coalesce(changes, '{}'), array(
-                 select text from cdc_internal.events where events.start_lsn = commits.start_lsn group by text order by min(place))),
-               exists (select from cdc_internal.reversals where reversals.start_lsn = commits.start_lsn and action <> 'redo')
-        from cdc_internal.commits
-        left join cdc.transactions using (start_lsn)
-        where commits.start_lsn = ?
-        """,
-        row ->
-            new Plan.Transaction(
-                lsn.toString(),
-                row.getString(1),
-                Long.parseLong(row.getString(2)),
-                row.getString(3),
-                row.getString(4),
-                row.getBoolean(5)),
-        (Object) lsn.bytes());
+  public WholePlan whole() {
+    return new WholePlan(rowListing, conflictListing, transactionListing);
   }
 
   private List<String> ddl() {

@@ -7,6 +7,7 @@ import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -37,13 +38,18 @@ final class DatabaseOption {
   }
 
   Database resolve() {
-    return Database.resolve(url, terminal.environment()).worded(CommandWording.INSTANCE);
+    return resolve(url, terminal.environment());
+  }
+
+  static Database resolve(@Nullable String url, Map<String, String> environment) {
+    return Database.resolve(url, environment).worded(CommandWording.INSTANCE);
   }
 
   /** Connects, and shows the server's warnings and whose locks the command waits for. */
   Session open() {
     var database = resolve();
-    return WaitWatch.ofLocks(database, database.open().onWarning(terminal::warn), terminal::warn);
+    var session = EarlyConnection.take(url).orElseGet(database::open);
+    return WaitWatch.ofLocks(database, session.onWarning(terminal::warn), terminal::warn);
   }
 
   /** The API, working on a session that {@link #open} gave. */

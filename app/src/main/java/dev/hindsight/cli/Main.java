@@ -48,7 +48,8 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
-    var warmUp = WarmUp.start();
+    var warmUp =
+        WarmUp.start(EarlyConnection.expect(List.of(arguments), System.getenv()).orElse(null));
     ClassArchive.beforeCommand();
     var root = new CommandLine(new Main());
     // Unlike System.out, this stream says when its reader has gone.

@@ -13,6 +13,9 @@ final class Shutdown implements AutoCloseable {
   }
 
   private void hold() {
+    if (closed.isDone()) {
+      return;
+    }
     signalled.complete(true);
     closed.completeOnTimeout(false, 20, TimeUnit.SECONDS).join();
   }

@@ -6,6 +6,7 @@ import java.time.ZoneId;
 import java.util.GregorianCalendar;
 import java.util.HashSet;
 import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.slf4j.LoggerFactory;
 
@@ -21,9 +22,9 @@ final class WarmUp {
 
   private WarmUp() {}
 
-  static WarmUp start() {
+  static WarmUp start(@Nullable EarlyConnection connection) {
     var warmUp = new WarmUp();
-    var thread = new Thread(warmUp::run, "hindsight-warm-up");
+    var thread = new Thread(() -> warmUp.run(connection), "hindsight-warm-up");
     thread.setDaemon(true);
     // What fails here fails again where it is needed, and is reported there.
     thread.setUncaughtExceptionHandler((failed, e) -> {});
@@ -36,8 +37,22 @@ final class WarmUp {
     librariesReady.acquireUninterruptibly();
   }
 
-  @SuppressWarnings({"ReturnValueIgnored", "CheckReturnValue", "ModifiedButNotUsed"})
-  private void run() {
+  private void run(@Nullable EarlyConnection connection) {
+    try {
+      loadLibraries();
+    } finally {
+      // The command waits for it, whatever has failed.
+      if (connection != null) {
+        connection.open();
+      }
+    }
+    if (connection == null) {
+      prepareTheRest();
+    }
+  }
+
+  @SuppressWarnings({"ReturnValueIgnored", "CheckReturnValue"})
+  private void loadLibraries() {
     try {
       ZoneId.systemDefault().getRules();
       LoggerFactory.getILoggerFactory();
@@ -45,6 +60,10 @@ final class WarmUp {
     } finally {
       librariesReady.release();
     }
+  }
+
+  @SuppressWarnings({"ReturnValueIgnored", "CheckReturnValue", "ModifiedButNotUsed"})
+  private static void prepareTheRest() {
     var samples = new HashSet<Sample>();
     samples.add(new Sample("", 0, 0, false));
     samples.add(new Sample("", 0, 0, false));

@@ -2,6 +2,7 @@ package dev.hindsight.catalog;
 
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A commit's place in history.
@@ -13,6 +14,17 @@ public record Lsn(int epoch, long position) implements Comparable<Lsn> {
   public static final int BYTES = 10;
   public static final Lsn LOWEST = new Lsn(0, 0);
   public static final Lsn HIGHEST = new Lsn(0xffff, -1);
+
+  /** The record's own would have to be linked first, which a short command feels. */
+  @Override
+  public int hashCode() {
+    return Long.hashCode(position);
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Lsn lsn && epoch == lsn.epoch && position == lsn.position;
+  }
 
   /** Reads the ten bytes that SQL shows. */
   public static Lsn of(byte[] bytes) {

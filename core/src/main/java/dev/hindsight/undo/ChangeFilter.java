@@ -47,7 +47,7 @@ public record ChangeFilter(List<String> columns, @Nullable Kind only, @Nullable 
 
   /** Whether it lets every change pass. */
   public boolean isEmpty() {
-    return equals(NONE);
+    return columns.isEmpty() && only == null && when == null;
   }
 
   /** Whether changes of this kind can pass. */

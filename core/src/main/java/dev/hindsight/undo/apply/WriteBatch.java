@@ -5,9 +5,21 @@ import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.workspace.Sql;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A table's planned rows of one action, which one INSERT, UPDATE or DELETE writes. */
 record WriteBatch(PlannedRows planned, Action action) {
+  /** The record's own would have to be linked first, which a small undo feels. */
+  @Override
+  public int hashCode() {
+    return planned.hashCode() + action.ordinal();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof WriteBatch batch && planned == batch.planned && action == batch.action;
+  }
+
   static List<WriteBatch> of(PlannedRows planned) {
     return Stream.of(Action.values()).map(action -> new WriteBatch(planned, action)).toList();
   }

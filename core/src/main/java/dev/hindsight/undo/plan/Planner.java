@@ -192,8 +192,7 @@ public final class Planner {
           .append(
               table.isWhole()
                   ? counts.transactions(table.table().instance())
-                  : "select distinct lsn from %s where pick is not null"
-                      .formatted(table.changes().table()));
+                  : "select lsn from %s where pick is not null".formatted(table.changes().table()));
     }
     return workspace.createAnalyzed(queries.toString());
   }

@@ -34,6 +34,12 @@ public record CapturedTable(
     @Nullable Lsn start,
     boolean isWhole) {
 
+  /** Quicker than the record's own, as in {@link LiveTable#hashCode}. */
+  @Override
+  public int hashCode() {
+    return instance.id();
+  }
+
   public static List<CapturedTable> all(Session session) {
     var instances = new HashMap<Integer, Instance>();
     Instance.all(session).forEach(instance -> instances.put(instance.id(), instance));

@@ -44,6 +44,12 @@ public record LiveColumn(
     return name.hashCode();
   }
 
+  /** Tells apart the columns of one table. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof LiveColumn column && bit == column.bit && name.equals(column.name);
+  }
+
   static LiveColumn read(ResultSet row, Mask mask) throws SQLException {
     var knownAfter = row.getBytes("known_after");
     return new LiveColumn(

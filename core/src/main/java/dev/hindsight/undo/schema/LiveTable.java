@@ -33,10 +33,16 @@ public record LiveTable(
     List<Trigger> triggers,
     List<Lsn> erasures) {
 
-  /** Hashing every component is slow, above all the first time, when Java has to link the code. */
+  /** Going by every component is slow, above all the first time, when Java has to link the code. */
   @Override
   public int hashCode() {
-    return Long.hashCode(oid);
+    return instance.id();
+  }
+
+  /** Whether it is the same table, even if one of the two has been adjusted. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof LiveTable table && instance.id() == table.instance.id();
   }
 
   /** A unique index, or an exclusion constraint. The method says how to index its terms. */

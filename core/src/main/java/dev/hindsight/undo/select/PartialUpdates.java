@@ -2,6 +2,7 @@ package dev.hindsight.undo.select;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.hindsight.undo.schema.Action;
 import dev.hindsight.undo.schema.LiveColumn;
 import dev.hindsight.undo.workspace.Template;
 import java.util.List;
@@ -66,8 +67,9 @@ public record PartialUpdates(LoadedChanges changes, List<LiveColumn> columns, St
     var workspace = changes.workspace;
     var linked = chains.table();
     var bearing = constrained().stream().filter(column -> !columns.contains(column)).toList();
+    boolean mayBear = changes.totals().moves(Action.UPDATE, bearing);
     boolean hasTriggers = !changes.source.triggers().isEmpty();
-    if (linked == null && bearing.isEmpty() && !hasTriggers) {
+    if (linked == null && !mayBear && !hasTriggers) {
       return chains;
     }
     var known =

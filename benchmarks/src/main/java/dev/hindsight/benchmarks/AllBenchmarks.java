@@ -16,12 +16,14 @@ import picocli.CommandLine.Option;
 final class AllBenchmarks implements Callable<Integer> {
   private static final Map<String, String> QUICK =
       Map.ofEntries(
-          Map.entry("capture", "--changes 5000 --seconds 1 --rounds 1 --only hindsight,debezium,subscription"),
+          Map.entry(
+              "capture",
+              "--changes 5000 --seconds 1 --rounds 1 --only hindsight,debezium,subscription"),
           Map.entry("live", "--rate 500 --seconds 1 --rounds 1"),
           Map.entry("features", "--only tables --percent 5"),
           Map.entry("queries", "--rows 20000 --quiet-tables 5"),
           Map.entry("as-of", "--rows 10000"),
-          Map.entry("undo", "--rows 5000 --rounds 1"),
+          Map.entry("undo", "--rows 5000 --rounds 1 --parts bulk,column,large"),
           Map.entry("bin", "--rows 5000 --rounds 1"),
           Map.entry("schema", "--tables 10"),
           Map.entry("waiting", "--changes 5 --idle 1"),

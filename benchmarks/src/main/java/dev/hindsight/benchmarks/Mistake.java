@@ -5,11 +5,11 @@ import dev.hindsight.database.Session;
 /** A statement that spoils the rows in {@code saved}, and the one that mends them from there. */
 enum Mistake {
   UPDATE(
-      "update %s set amount = 0, status = 'void' where id between %s and %s",
+      "update %s set amount = 0, status = 'void' where %s",
       "update %s o set amount = saved.amount, status = saved.status from saved where saved.id = o.id"),
-  DELETE("delete from %s where id between %s and %s", "insert into %s select * from saved"),
+  DELETE("delete from %s where %s", "insert into %s select * from saved"),
   INSERT(
-      "insert into %s select * from made_orders(%s, %s)",
+      "insert into %s select * from made_orders(?, ?)",
       "delete from %s o using saved where saved.id = o.id");
 
   private final String spoil;
@@ -21,10 +21,10 @@ enum Mistake {
   }
 
   /** Commits it, and returns the transaction's id. */
-  long make(Session session, String table, long firstId, long lastId) {
+  long make(Session session, SourceTable source, String table, long firstRow, long lastRow) {
     return session.inTransaction(
         () -> {
-          session.script(spoil.formatted(table, firstId, lastId));
+          session.execute(spoil.formatted(table, source.rowsBetween()), firstRow, lastRow);
           return session.number("select pg_current_xact_id()::text::bigint");
         });
   }

@@ -6,9 +6,9 @@ alter table twin replica identity full;
 create procedure blank_notes(target regclass, transactions integer)
 language plpgsql as $$
 begin
-  for id in 1..transactions loop
+  for n in 1..transactions loop
     set local synchronous_commit = off;
-    execute format('update %s set note = %L, revision = revision + 1 where id = $1', target, '') using id;
+    execute format('update %s set note = %L, revision = revision + 1 where id = $1', target, '') using order_key(n);
     commit;
   end loop;
 end $$;

@@ -8,6 +8,8 @@ import dev.hindsight.undo.schema.StalePlan;
 import dev.hindsight.undo.workspace.Sql;
 import dev.hindsight.undo.workspace.Template;
 import dev.hindsight.undo.workspace.Workspace;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,6 +23,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SelectedChanges {
   private static final String LSN = "\"__$start_lsn\"";
+
+  private static final String COUNTS =
+      "count(*) filter (where not has), count(*) filter (where not had), count(*)";
+
+  /** What one pass over their images from after, and those of deletes, tells. */
+  private record Survey(RowImages.Totals totals, long keys) {}
 
   private final Workspace workspace;
   private final LiveTable source;
@@ -36,8 +44,10 @@ public final class SelectedChanges {
 
   private final boolean changesKeys;
 
-  /** The cells that an update changed. A constant, if they turn out to be the same for all. */
+  /** The cells that an update changed. What is learned of them spares decoding each mask. */
   private String updatedCells;
+
+  private @Nullable Survey survey;
 
   private Workspace.@Nullable Table copy;
 
@@ -54,21 +64,7 @@ public final class SelectedChanges {
         commits.containsWithoutJoin(LSN).orElseGet(() -> commits.contains(LSN))
             + " and "
             + Sql.all(source.erasures(), erasure -> LSN + " <> " + erasure.literal());
-    counts =
-        workspace.summarize(
-            """
-            select count(*) filter (where "__$operation" = 1), count(*) filter (where "__$operation" = 2), count(*)
-            from %s images
-            """
-                .formatted(rows("1, 2, 4")),
-            row ->
-                Map.of(
-                    Action.INSERT,
-                    row.getLong(1),
-                    Action.DELETE,
-                    row.getLong(2),
-                    Action.UPDATE,
-                    row.getLong(3) - row.getLong(1) - row.getLong(2)));
+    counts = startsWithUpdate() && !source.isKeyless() ? survey().totals().rows() : countImages();
     changesKeys =
         count(Action.INSERT) > 0
             && count(Action.DELETE) > 0
@@ -76,6 +72,70 @@ public final class SelectedChanges {
                 "select exists (select from %s images group by %s, \"__$seqval\" having count(*) > 1)"
                     .formatted(rows("1, 2"), LSN),
                 row -> row.getBoolean(1));
+  }
+
+  /** The updates of one statement mostly have the same mask, so the first one's is remembered. */
+  private boolean startsWithUpdate() {
+    var known =
+        workspace.summarize(
+            Template.of(
+                    """
+                    select min(encode(a."__$update_mask", 'hex')), min({cells}::text)
+                    from {first} a
+                    where a."__$operation" = 4
+                    """)
+                .with("cells", updatedCells)
+                .with("first", rows("1, 2, 4", " limit 1"))
+                .fill(),
+            row ->
+                row.getString(1) == null
+                    ? Optional.<String>empty()
+                    : Optional.of(
+                        "(case when a.\"__$update_mask\" = decode('%s', 'hex') then B'%s' else %s end)"
+                            .formatted(row.getString(1), row.getString(2), updatedCells)));
+    updatedCells = known.orElse(updatedCells);
+    return known.isPresent();
+  }
+
+  /** The index alone has all that this needs. */
+  private Map<Action, Long> countImages() {
+    return workspace.summarize(
+        "select %s from (select \"__$operation\" <> 2 as had, \"__$operation\" <> 1 as has from %s images) changes"
+            .formatted(COUNTS, rows("1, 2, 4")),
+        SelectedChanges::readCounts);
+  }
+
+  private static Map<Action, Long> readCounts(ResultSet row) throws SQLException {
+    long deletes = row.getLong(1);
+    long inserts = row.getLong(2);
+    return Map.of(
+        Action.INSERT,
+        deletes,
+        Action.DELETE,
+        inserts,
+        Action.UPDATE,
+        row.getLong(3) - deletes - inserts);
+  }
+
+  private Survey survey() {
+    if (survey == null) {
+      survey =
+          workspace.summarize(
+              """
+              select %s, (bit_or(changed) filter (where had and has))::text, (bit_and(changed) filter (where had and has))::text,
+                     count(distinct key)
+              from (select had, has, changed, %s as key from %s offset 0) changes
+              """
+                  .formatted(COUNTS, sortKey(), outline()),
+              row ->
+                  new Survey(
+                      new RowImages.Totals(
+                          readCounts(row),
+                          Mask.among(source.columns(), row.getString(4)),
+                          Mask.among(source.columns(), row.getString(5))),
+                      row.getLong(6)));
+    }
+    return survey;
   }
 
   long count() {
@@ -113,25 +173,14 @@ public final class SelectedChanges {
     if (changesKeys || source.isKeyless()) {
       return Optional.empty();
     }
-    var totals =
-        workspace.summarize(
-            """
-            select count(distinct %s), (bit_or(changed) filter (where had and has))::text, (bit_and(changed) filter (where had and has))::text
-            from (select * from %s offset 0) changes
-            """
-                .formatted(sortKey(), outline()),
-            row ->
-                row.getLong(1) != count()
-                    ? Optional.<RowImages.Totals>empty()
-                    : Optional.of(
-                        new RowImages.Totals(
-                            counts,
-                            Mask.among(source.columns(), row.getString(2)),
-                            Mask.among(source.columns(), row.getString(3)))));
-    totals
-        .filter(found -> found.updated().equals(found.alwaysUpdated()))
-        .ifPresent(found -> updatedCells = source.mask().of(found.updated()));
-    return totals;
+    var totals = survey().totals();
+    if (!totals.rows().equals(counts)) {
+      throw new StalePlan(source.name());
+    }
+    if (totals.updated().equals(totals.alwaysUpdated())) {
+      updatedCells = source.mask().of(totals.updated());
+    }
+    return survey().keys() == count() ? Optional.of(totals) : Optional.empty();
   }
 
   /** Equal for equal keys, and quick to sort. Two keys with one hash only cost a copy. */
@@ -194,34 +243,43 @@ public final class SelectedChanges {
     return "(select null::bigint as id, * from (%s offset 0) pairs) changes".formatted(paired(""));
   }
 
-  /** A query for the first few, whose ids hold only there. */
+  /**
+   * A query for the first few, whose ids hold only there. A change table comes in order, and to ask
+   * for that again would have all of it sorted.
+   */
   String first(int count) {
     return "select row_number() over (order by lsn, seqval) as id, * from (%s) pairs order by 1 limit %s"
-        .formatted(paired(" order by %s, \"__$seqval\" limit %s".formatted(LSN, count)), count);
+        .formatted(paired(" limit " + count), count);
   }
 
   /**
-   * A query for some columns of those that have this action, to be joined with the table.
+   * A query for some columns of those that have this action. All but inserts are joined with the
+   * table.
    *
    * <p>Statistics know nothing of recent changes, and a join with too few rows in mind can take for
    * ever. So the planner is told their number: by rows that never come, and by the limit.
    */
   public String toWrite(Action action, List<String> columns) {
     var query =
-        switch (action) {
-          case INSERT -> pairs.query(rows("1"), null, updatedCells, picked);
-          case UPDATE -> pairs.query(rows("3"), rows("4"), updatedCells, picked);
-          case DELETE -> pairs.query(null, rows("2"), updatedCells, picked);
-        };
+        "select %s from (%s) pairs"
+            .formatted(
+                String.join(", ", columns),
+                switch (action) {
+                  case INSERT -> pairs.query(rows("1"), null, updatedCells, picked);
+                  case UPDATE -> pairs.query(rows("3"), rows("4"), updatedCells, picked);
+                  case DELETE -> pairs.query(null, rows("2"), updatedCells, picked);
+                });
+    if (action == Action.INSERT) {
+      return query;
+    }
     return Template.of(
             """
-            select {columns} from ({pairs}) pairs
+            {query}
             union all
             select {nulls} from pg_catalog.generate_series(1, {count}) where (select false)
             limit {count} + 1
             """)
-        .with("columns", String.join(", ", columns))
-        .with("pairs", query)
+        .with("query", query)
         .with("nulls", Sql.list(columns, column -> "null"))
         .with("count", count(action))
         .fill();

@@ -98,7 +98,8 @@ public final class Hindsight implements AutoCloseable {
   @Internal
   public static Hindsight on(
       Database database, Session session, Consumer<String> stages, Consumer<String> waits) {
-    return new Hindsight(database, new Calls.Caller(session, new CaptureJob(database, waits), stages));
+    return new Hindsight(
+        database, new Calls.Caller(session, new CaptureJob(database, waits), stages));
   }
 
   /** Adds Hindsight's SQL or updates it. It can be repeated. */
@@ -317,8 +318,7 @@ public final class Hindsight implements AutoCloseable {
       throw new HindsightException(
           SqlState.INVALID_PARAMETER, "the limit is " + limit, "Ask for at least one change.");
     }
-    return readRow(
-        table, null, row -> row.page(key, null, limit, Integer.MAX_VALUE).changes());
+    return readRow(table, null, row -> row.page(key, null, limit, Integer.MAX_VALUE).changes());
   }
 
   /** Lets the reader choose the row and the form. The name tells two instances of a table apart. */
@@ -411,7 +411,8 @@ public final class Hindsight implements AutoCloseable {
   /** Also gives the reader a query for all cells of the plan, which holds during the call. */
   @Internal
   public Plan preview(Request request, Consumer<String> reader) {
-    return calls.with(session -> adviser(session).check(request, undo(session).preview(request, reader)));
+    return calls.with(
+        session -> adviser(session).check(request, undo(session).preview(request, reader)));
   }
 
   /** Gives the reader a preview's plan, and all of which that has only the first few. */

@@ -43,7 +43,7 @@ final class AsOfCommand extends ExportingCommand implements Runnable {
                   choice.name(),
                   moment,
                   where,
-                  (same, query) -> printer.applyAsLong(query));
+                  (same, query) -> printer.print(query));
       terminal.note("As of LSN " + lsn);
     }
   }

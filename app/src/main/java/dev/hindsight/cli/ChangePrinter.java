@@ -9,7 +9,6 @@ import dev.hindsight.history.Window;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Prints one window of changes after another, each with the columns that its table has by then. */
@@ -19,7 +18,7 @@ final class ChangePrinter {
   private final boolean hasSeveral;
   private final boolean isNet;
   private final @Nullable String where;
-  private ToLongFunction<String> rows;
+  private Output.Printer rows;
 
   /** Those in the header, once it is printed. */
   private @Nullable List<String> columns;
@@ -41,7 +40,7 @@ final class ChangePrinter {
         (instance, window) -> parts.put(Changes.locked(session, instance, isNet, where), window));
     var query =
         hasSeveral ? Changes.merged(session, parts, output.isForPeople()) : queryOfOne(parts);
-    long count = rows.applyAsLong(query);
+    long count = rows.print(query);
     windows.forEach((instance, window) -> window.warnOfLosses(session, instance));
     return count;
   }

@@ -7,7 +7,6 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,17 +30,22 @@ record Output(Terminal terminal, OutputFormat kind, @Nullable Export export) {
     }
   }
 
+  /** Writes a query's rows, and returns their number. */
+  interface Printer {
+    long print(String query);
+  }
+
   boolean isForPeople() {
     return kind == OutputFormat.TABLE || kind == OutputFormat.XLSX;
   }
 
   /** As {@link #on}, for JSON on standard output and queries whose one column is the object. */
-  ToLongFunction<String> objectsOn(Session session) {
+  Printer objectsOn(Session session) {
     return new RowPrinter(session, terminal, Format.valueOf(kind.name()))::printObjects;
   }
 
-  /** Takes queries, writes their rows and counts them. A file takes only one. */
-  ToLongFunction<String> on(Session session) {
+  /** A file takes only one query. */
+  Printer on(Session session) {
     if (export == null) {
       return new RowPrinter(session, terminal, Format.valueOf(kind.name()))::print;
     }

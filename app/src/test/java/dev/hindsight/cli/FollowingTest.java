@@ -67,7 +67,11 @@ class FollowingTest {
   }
 
   private static List<String> ids(String printed) {
-    return Pattern.compile("\"id\":(\\d+)").matcher(printed).results().map(id -> id.group(1)).toList();
+    return Pattern.compile("\"id\":(\\d+)")
+        .matcher(printed)
+        .results()
+        .map(id -> id.group(1))
+        .toList();
   }
 
   @Test
@@ -183,8 +187,10 @@ class FollowingTest {
       expected.add(String.valueOf(id));
     }
 
-    db.await("bool_and(last_lsn >= (select start_lsn from cdc.transactions order by 1 desc limit 1)) from cdc.consumers");
-    assertThat(followers).allSatisfy(each -> assertThat(each.status).as(each.err.toString()).isNotDone());
+    db.await(
+        "bool_and(last_lsn >= (select start_lsn from cdc.transactions order by 1 desc limit 1)) from cdc.consumers");
+    assertThat(followers)
+        .allSatisfy(each -> assertThat(each.status).as(each.err.toString()).isNotDone());
     assertThat(followers.stream().flatMap(each -> ids(each.out.toString()).stream()))
         .containsExactlyInAnyOrderElementsOf(expected);
   }

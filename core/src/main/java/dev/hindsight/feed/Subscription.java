@@ -57,9 +57,8 @@ public final class Subscription implements AutoCloseable {
    * Gives the reader the next whole transactions, and waits at most so long for the first.
    *
    * @return how many change rows it gave
-   * @throws HindsightException with HS108 at a break, and HS501 if unread
-   *     changes are gone; reload the table, and then {@link #acknowledge(Lsn)} the commit of that
-   *     load
+   * @throws HindsightException with HS108 at a break, and HS501 if unread changes are gone; reload
+   *     the table, and then {@link #acknowledge(Lsn)} the commit of that load
    */
   public long poll(Duration wait, Consumer<Change> reader) throws InterruptedException {
     close();

@@ -24,7 +24,9 @@ public final class Wakeup {
   /** A thread that waits on a socket notices no interrupt. */
   private static final int SLICE_MILLIS = 200;
 
-  /** The job leaves a NOTIFY out sooner than wait for it, so a listener still looks now and then. */
+  /**
+   * The job leaves a NOTIFY out sooner than wait for it, so a listener still looks now and then.
+   */
   private static final int SLICES_PER_LOOK = 5;
 
   private final Session session;

@@ -15,7 +15,11 @@ import org.jspecify.annotations.Nullable;
  * @param where the caller's own SQL condition on those columns
  */
 public record Changes(
-    Instance instance, String function, List<String> columns, boolean isNet, @Nullable String where) {
+    Instance instance,
+    String function,
+    List<String> columns,
+    boolean isNet,
+    @Nullable String where) {
   /** Fails if the session may not read the instance, or wants net changes and it has no key. */
   public static Changes of(
       Session session, Instance instance, boolean isNet, @Nullable String where) {

@@ -151,7 +151,9 @@ class WaitForChangesTest {
     var holder = db.connect();
     holder.execute("begin", "table cdc.public_item_ct");
     db.execute(
-        "alter table item add n integer", "insert into item values (1)", "insert into other values (2)");
+        "alter table item add n integer",
+        "insert into item values (1)",
+        "insert into other values (2)");
     scan(db);
 
     var other = db.value(WAIT);

@@ -7,7 +7,6 @@ import static dev.hindsight.undo.Undos.commit;
 import static dev.hindsight.undo.Undos.conflicts;
 import static dev.hindsight.undo.Undos.contents;
 import static dev.hindsight.undo.Undos.preview;
-import static dev.hindsight.undo.Undos.with;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -75,12 +74,15 @@ class UncopiedPlansTest {
 
   /** Each number of later changes is matched with the selected ones in another way. */
   @ParameterizedTest
-  @ValueSource(ints = {0, 50, 500, 6000})
+  @ValueSource(ints = {0, 50, 2000, 40_000})
   void findsALaterChangeAmongAnyNumber(int later, TestDatabase db) {
     create(db);
+    db.execute("insert into item (id) select generate_series(-1000, 0)");
     var mistake = commit(db, MISTAKE);
-    db.execute("insert into item (id) select 1000 + n from generate_series(1, %s) n".formatted(later));
-    var edit = commit(db, "update item set price = 5 where id = 7", "insert into item values (111)");
+    db.execute(
+        "insert into item (id) select 1000 + n from generate_series(1, %s) n".formatted(later));
+    var edit =
+        commit(db, "update item set price = 5 where id = 7", "insert into item values (111)");
 
     assertThat(conflicts(preview(db, Request.of(mistake))))
         .containsExactlyInAnyOrder(
@@ -93,7 +95,8 @@ class UncopiedPlansTest {
   void aRowThatChangedTwiceIsNoticedUnderAnyKey(String key, TestDatabase db) {
     captureAll(
         db,
-        "create table item (a integer, b text, c numeric, v integer, primary key (%s))".formatted(key),
+        "create table item (a integer, b text, c numeric, v integer, primary key (%s))"
+            .formatted(key),
         "insert into item select n, n, n, n from generate_series(1, 3) n");
 
     assertRoundTrip(db, "update item set v = v + 10", "update item set v = v + 10 where a = 2");

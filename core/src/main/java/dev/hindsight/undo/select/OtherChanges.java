@@ -105,7 +105,8 @@ final class OtherChanges {
     if (source.isKeyless()) {
       return "%s union %s".formatted(touching(identities(changes, "true")), restores());
     }
-    if (count * LOOKUP < selected.count()
+    // Looking up the keys of the others has to pay with a margin: each lookup visits every segment.
+    if (8 * count * LOOKUP < selected.count()
         && source.identity().stream().allMatch(LiveColumn::isAsStored)
         && hasKeyIndex()) {
       var theirs =
@@ -138,7 +139,7 @@ final class OtherChanges {
             .with(
                 "pairs",
                 selected.numbered(
-                    pairs.query(
+                    pairs.joined(
                         images.formatted("1, 3"),
                         images.formatted("2, 4"),
                         pairs.updatedCells(),

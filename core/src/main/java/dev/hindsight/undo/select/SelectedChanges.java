@@ -228,18 +228,15 @@ public final class SelectedChanges {
   }
 
   private String paired(String limit) {
-    boolean hasBefore = !allAre(Action.DELETE);
-    boolean hasAfter = !allAre(Action.INSERT);
-    return pairs.query(
-        hasBefore ? rows("1, 3", limit) : null,
-        hasAfter || !hasBefore ? rows("2, 4", limit) : null,
-        updatedCells,
-        picked);
+    if (allAre(Action.DELETE) || allAre(Action.INSERT)) {
+      return pairs.alone(rows("1, 2", limit), allAre(Action.DELETE), picked);
+    }
+    return pairs.joined(rows("1, 3", limit), rows("2, 4", limit), updatedCells, picked);
   }
 
   /** A relation with all of them, whose {@code id} is null. Nothing should be joined to it. */
   String scan() {
-    // The offset keeps the join a full one, which is never run as a loop over all pairs.
+    // The offset keeps the join a full one.
     return "(select null::bigint as id, * from (%s offset 0) pairs) changes".formatted(paired(""));
   }
 
@@ -265,9 +262,9 @@ public final class SelectedChanges {
             .formatted(
                 String.join(", ", columns),
                 switch (action) {
-                  case INSERT -> pairs.query(rows("1"), null, updatedCells, picked);
-                  case UPDATE -> pairs.query(rows("3"), rows("4"), updatedCells, picked);
-                  case DELETE -> pairs.query(null, rows("2"), updatedCells, picked);
+                  case INSERT -> pairs.alone(rows("1"), false, picked);
+                  case UPDATE -> pairs.joined(rows("3"), rows("4"), updatedCells, picked);
+                  case DELETE -> pairs.alone(rows("2"), true, picked);
                 });
     if (action == Action.INSERT) {
       return query;

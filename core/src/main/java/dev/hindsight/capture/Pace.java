@@ -13,7 +13,9 @@ final class Pace {
   /** In changes a second. Above it the linger grows with the fourth power of the rate. */
   private static final double BUSY_RATE = 4_000;
 
-  /** Past the rate that gives the longest linger, and near enough that a burst is soon forgotten. */
+  /**
+   * Past the rate that gives the longest linger, and near enough that a burst is soon forgotten.
+   */
   private static final double HIGHEST_RATE = 3 * BUSY_RATE;
 
   private static final long SAMPLE = MILLISECONDS.toNanos(50);
@@ -41,7 +43,8 @@ final class Pace {
     }
     double weight = 1 - Math.exp(-elapsed / MEMORY);
     rate = Math.min(rate + weight * (changes * 1e9 / elapsed - rate), HIGHEST_RATE);
-    linger = (long) Math.min(LEAST_LINGER * Math.pow(Math.max(1, rate / BUSY_RATE), 4), MOST_LINGER);
+    long wanted = (long) (LEAST_LINGER * Math.pow(Math.max(1, rate / BUSY_RATE), 4));
+    linger = Math.min(wanted, MOST_LINGER);
     changes = 0;
     sampledAt = now;
     return true;

@@ -323,8 +323,7 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
       batches++;
     }
     batch.tally.close(new Lsn(epoch, handedOver), new Lsn(epoch, end), batch.adoptions.size());
-    boolean isRoutine =
-        isStreaming && !isFull && batch.isOrdinary();
+    boolean isRoutine = isStreaming && !isFull && batch.isOrdinary();
     batch.scans = scans.add(batch.tally, isRoutine, System.nanoTime());
     writers.write(batch, end, isFull);
     lastHandOver = System.nanoTime();

@@ -37,7 +37,10 @@ class PacedInputTest {
       // Only a look is cut short. The rest of a message is awaited.
       PacedInput.allowPause(0);
       CompletableFuture.delayedExecutor(50, MILLISECONDS)
-          .execute(() -> assertThatCode(() -> sender.getOutputStream().write(8)).doesNotThrowAnyException());
+          .execute(
+              () ->
+                  assertThatCode(() -> sender.getOutputStream().write(8))
+                      .doesNotThrowAnyException());
       try {
         assertThat(input.read()).isEqualTo(8);
       } finally {

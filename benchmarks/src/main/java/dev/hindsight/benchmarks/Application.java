@@ -12,8 +12,8 @@ import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 
 /**
- * Clients that write to {@code orders} and wait for each commit. Each changes only rows
- * that it inserted, so none waits for another.
+ * Clients that write to {@code orders} and wait for each commit. Each changes only rows that it
+ * inserted, so none waits for another.
  */
 final class Application implements AutoCloseable {
   static final int CLIENTS = 8;
@@ -73,7 +73,8 @@ final class Application implements AutoCloseable {
     return inserts.get();
   }
 
-  private double write(int rows, int seconds, long nanosApart, LongConsumer inserted, LongConsumer took) {
+  private double write(
+      int rows, int seconds, long nanosApart, LongConsumer inserted, LongConsumer took) {
     var tickets = new AtomicLong();
     long start = System.nanoTime();
     long end = start + seconds * 1_000_000_000L;

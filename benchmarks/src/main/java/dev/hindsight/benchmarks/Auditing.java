@@ -46,8 +46,7 @@ sealed interface Auditing {
     public void verify() {
       var written = application.finish();
       try (var session = server.connect(Server.SOURCE_DATABASE)) {
-        if (session.number("select count(*) from audit")
-            != written.changes()) {
+        if (session.number("select count(*) from audit") != written.changes()) {
           throw new BenchmarkException("the audit table does not hold every change");
         }
       }
@@ -94,7 +93,8 @@ sealed interface Auditing {
   }
 
   /** It logs no more than a server without Hindsight has to. */
-  private static Server withoutLogicalDecoding(Cleanup cleanup, SourceTable table) throws IOException {
+  private static Server withoutLogicalDecoding(Cleanup cleanup, SourceTable table)
+      throws IOException {
     var server = cleanup.open(() -> new Server(Map.of("wal_level", "replica")));
     table.create(server, Server.SOURCE_DATABASE);
     server.execute(Server.SOURCE_DATABASE, "alter table orders replica identity default");

@@ -1,6 +1,7 @@
 package dev.hindsight.benchmarks;
 
 import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

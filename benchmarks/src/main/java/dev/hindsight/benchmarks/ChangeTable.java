@@ -76,7 +76,8 @@ record ChangeTable(String view) {
             from masks
             where actual is distinct from substr(int4send(expected), %d)
             """
-                .formatted((1 << columns.size()) - 1, changedBits, view, 5 - (columns.size() + 7) / 8),
+                .formatted(
+                    (1 << columns.size()) - 1, changedBits, view, 5 - (columns.size() + 7) / 8),
             row -> row.getLong(1));
     if (wrong > 0) {
       throw new BenchmarkException("%s holds %d wrong update masks".formatted(view, wrong));

@@ -18,7 +18,8 @@ final class FirstRelease {
     if (!Files.exists(released.resolve("app/target/launcher.stamp"))) {
       Files.createDirectories(released);
       var script = "git -C \"$1\" archive $2 | tar x -C \"$3\" && \"$3/hindsight\" --version";
-      var command = List.of("sh", "-c", script, "sh", current.toString(), COMMIT, released.toString());
+      var command =
+          List.of("sh", "-c", script, "sh", current.toString(), COMMIT, released.toString());
       try (var build = new Child("building " + COMMIT, command, Map.of())) {
         build.awaitSuccess(Launcher.LIMIT);
       }

@@ -9,7 +9,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Times each insert from the return of its commit until a query finds it in a change table. */
-record Latency(Server server, SourceTable table, Contender contender, int perSecond, Cleanup cleanup) {
+record Latency(
+    Server server, SourceTable table, Contender contender, int perSecond, Cleanup cleanup) {
   /** The rate that the application reached, and the delays in ascending order. */
   record Round(double perSecond, List<Double> millis) {
     double percentile(double percent) {

@@ -2,6 +2,7 @@ package dev.hindsight.benchmarks;
 
 import static dev.hindsight.benchmarks.Report.median;
 import static dev.hindsight.benchmarks.Report.number;
+
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;

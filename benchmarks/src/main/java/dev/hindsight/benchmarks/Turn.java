@@ -72,7 +72,8 @@ record Turn(Server server, Contender contender, Cleanup cleanup) {
     // A plan made while the target is empty would scan it at every poll once it is full. So
     // would EXISTS, which bets on an early match.
     session.execute("set enable_seqscan = off");
-    var lookUp = "select count(*) > 0 from %s where id = order_key(?)".formatted(contender.target());
+    var lookUp =
+        "select count(*) > 0 from %s where id = order_key(?)".formatted(contender.target());
     await(
         running,
         "drain the backlog",

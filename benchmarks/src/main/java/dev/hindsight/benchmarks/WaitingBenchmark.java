@@ -103,7 +103,8 @@ final class WaitingBenchmark implements Callable<Integer> {
 
       long backend =
           session.number(
-              "select pid from pg_stat_activity where application_name = " + session.literal(table));
+              "select pid from pg_stat_activity where application_name = "
+                  + session.literal(table));
       double clientBefore = cpuMillis(consumer.pid());
       double backendBefore = cpuMillis(backend);
       TimeUnit.SECONDS.sleep(idleSeconds);
@@ -136,7 +137,8 @@ final class WaitingBenchmark implements Callable<Integer> {
   private static Instant awaitLine(Process consumer, BufferedReader lines, int id)
       throws IOException {
     var limit = new CompletableFuture<Boolean>();
-    var unused = limit.orTimeout(2, TimeUnit.MINUTES).exceptionally(late -> consumer.toHandle().destroy());
+    var unused =
+        limit.orTimeout(2, TimeUnit.MINUTES).exceptionally(late -> consumer.toHandle().destroy());
     var line = lines.readLine();
     var printed = Instant.now();
     limit.complete(true);

@@ -50,7 +50,8 @@ record SmallUndos(UndoSite site) {
       var small = Side.create(site, "small", SMALL_TABLE);
       site.server().checkpoint();
       awaitClassArchive(small);
-      heading("Table", Report.number(SMALL_TABLE) + " rows", Report.number(size) + " rows");
+      heading(
+          "Table", Report.number(SMALL_TABLE) + " rows", Report.number((double) size) + " rows");
       for (var mistake : Mistake.values()) {
         compare(small, large, mistake, false);
       }

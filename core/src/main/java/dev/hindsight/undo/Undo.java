@@ -7,7 +7,6 @@ import dev.hindsight.database.Remedy;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.undo.apply.Applier;
-import dev.hindsight.undo.apply.JournalAccount;
 import dev.hindsight.undo.apply.JournalWriter;
 import dev.hindsight.undo.apply.Writer;
 import dev.hindsight.undo.plan.Draft;
@@ -185,11 +184,9 @@ public final class Undo {
       var result = applier.apply().orElse(null);
       if (result != null) {
         structure.finish();
-        long entry =
-            JournalWriter.record(
-                session, draft, structure.instances(), plan.command(), result.stamps());
         return new Outcome(
-            new JournalAccount(session, request, draft, plan).addTo(entry),
+            new JournalWriter(session, request, draft, plan)
+                .record(structure.instances(), result.stamps()),
             plan,
             result.rewrites(),
             new Caveats(draft).lostColumns());

@@ -12,7 +12,7 @@ record WriteBatch(PlannedRows planned, Action action) {
   /** The record's own would have to be linked first, which a small undo feels. */
   @Override
   public int hashCode() {
-    return planned.hashCode() + action.ordinal();
+    return planned.hashCode() + action.hashCode();
   }
 
   @Override

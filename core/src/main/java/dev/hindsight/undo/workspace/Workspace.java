@@ -157,7 +157,8 @@ public final class Workspace {
 
   /**
    * Reads change tables along their index. They come in its order, which is also how they lie on
-   * disk, but the planner would rather sort a large part of one. Not for a lookup by key, which would then read them all.
+   * disk, but the planner would rather sort a large part of one. Not for a lookup by key, which
+   * would then read them all.
    */
   public <T> T inStoredOrder(Supplier<T> work) {
     return under(NO_SORTS, work);

@@ -86,11 +86,7 @@ public final class Undo {
           var plan = report.plan(true);
           var cells = report.whole().rows().query(Listing.Choice.ALL);
           // A reader may make the transaction read only.
-          workspace.rehearse(
-              () -> {
-                reader.accept(cells);
-                return true;
-              });
+          workspace.lend(cells, reader);
           if (!plan.isBlocked()) {
             Applier.rehearse(workspace, draft);
           }

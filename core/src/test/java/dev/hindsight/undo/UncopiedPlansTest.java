@@ -26,6 +26,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("slow")
 @ExtendWith(Installed.class)
 class UncopiedPlansTest {
+  private static final String COPIES =
+      "select count(*) from pg_attribute join pg_class on oid = attrelid where relnamespace = pg_my_temp_schema() and attname = 'pick'";
+
   private static final String[] MISTAKE = {
     "update item set price = 0 where id <= 100",
     "update item set name = 'x', mood = 'sad' where id between 101 and 110",
@@ -58,16 +61,15 @@ class UncopiedPlansTest {
               () -> catchUp(db),
               stage -> {
                 if (stage.equals("Verifying")) {
-                  copies.add(
-                      session.number(
-                          "select count(*) from pg_attribute join pg_class on oid = attrelid where relnamespace = pg_my_temp_schema() and attname = 'pick'"));
+                  copies.add(session.number(COPIES));
                 }
               });
-      assertThat(undo.preview(request).hash()).isEqualTo(copied.hash());
+      var plan = undo.preview(request, cells -> copies.add(session.number(COPIES)));
+      assertThat(plan.hash()).isEqualTo(copied.hash());
       assertThat(undo.apply(request, copied.hash()).plan().tables()).isEqualTo(copied.tables());
     }
 
-    assertThat(copies).containsExactly(0L);
+    assertThat(copies).containsExactly(0L, 0L);
     db.execute("update item set price = 150 where id = 150");
     assertThat(contents(db)).isEqualTo(before);
   }

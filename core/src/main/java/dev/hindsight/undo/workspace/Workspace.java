@@ -6,6 +6,7 @@ import java.sql.ResultSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -87,6 +88,16 @@ public final class Workspace {
     return inSavepoint(
         () -> tolerating(tolerated, () -> !inStoredOrder(() -> exists(query))).orElse(false),
         isEmpty -> isEmpty);
+  }
+
+  /** Gives a query to a reader, and gives up whatever that does. No table is filled for it. */
+  public void lend(String query, Consumer<String> reader) {
+    inSavepoint(
+        () -> {
+          reader.accept(query);
+          return false;
+        },
+        isKept -> isKept);
   }
 
   private <T> T inSavepoint(Supplier<T> work, Predicate<T> isWorthKeeping) {

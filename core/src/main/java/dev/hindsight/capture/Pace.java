@@ -7,16 +7,16 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
  * small it is. A quiet server does not feel that, and a busy one does.
  */
 final class Pace {
-  private static final long LEAST_LINGER = MILLISECONDS.toNanos(2);
+  private static final long LEAST_LINGER = MILLISECONDS.toNanos(1);
   private static final long MOST_LINGER = MILLISECONDS.toNanos(100);
 
   /** In changes a second. Above it the linger grows with the fourth power of the rate. */
-  private static final double BUSY_RATE = 4_000;
+  private static final double BUSY_RATE = 3_000;
 
   /**
    * Past the rate that gives the longest linger, and near enough that a burst is soon forgotten.
    */
-  private static final double HIGHEST_RATE = 3 * BUSY_RATE;
+  private static final double HIGHEST_RATE = 3.5 * BUSY_RATE;
 
   private static final long SAMPLE = MILLISECONDS.toNanos(50);
   private static final double MEMORY = MILLISECONDS.toNanos(400);

@@ -23,7 +23,7 @@ class PaceTest {
 
   @Test
   void theWaitGrowsWithTheRateAndHasALimit() {
-    assertThat(lingerMillisAfter(3_000, 3)).isEqualTo(2);
+    assertThat(lingerMillisAfter(3_000, 3)).isEqualTo(1);
     assertThat(lingerMillisAfter(3_000, 6)).isBetween(5L, 20L);
     assertThat(lingerMillisAfter(3_000, 500)).isEqualTo(100);
   }
@@ -32,13 +32,13 @@ class PaceTest {
   void oneTransactionOfAThousandRowsDoesNotMakeTheServerBusy() {
     lingerMillisAfter(1, 1_000);
 
-    assertThat(lingerMillisAfter(50, 0)).isEqualTo(2);
+    assertThat(lingerMillisAfter(50, 0)).isEqualTo(1);
   }
 
   @Test
   void aBacklogIsSoonForgotten() {
     lingerMillisAfter(5_000, 500);
 
-    assertThat(lingerMillisAfter(700, 1)).isEqualTo(2);
+    assertThat(lingerMillisAfter(700, 1)).isEqualTo(1);
   }
 }

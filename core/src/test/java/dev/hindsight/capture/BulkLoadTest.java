@@ -10,8 +10,10 @@ import static dev.hindsight.fixture.Cdc.start;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.hindsight.fixture.Installed;
+import dev.hindsight.testing.Cluster;
 import dev.hindsight.testing.TestDatabase;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -28,7 +30,7 @@ class BulkLoadTest {
     captureItem(db, ITEM, "create table other (id integer)");
     db.execute(
         enable("other"),
-        "create or replace function cdc_internal.least_segment() returns bigint return 65536",
+        SegmentsTest.SMALL_SEGMENTS,
         "call sys.sp_cdc_change_job(maxtrans => 5)");
     catchUp(db);
   }
@@ -108,6 +110,53 @@ class BulkLoadTest {
 
     assertThat(reader.value(STORED)).isEqualTo(WHOLE);
     assertThat(tables(db)).containsExactly("changes_1|2", "changes_2|1");
+  }
+
+  @Test
+  void noReaderIsKeptOutWhileAnotherTablesRowsAreMoved(TestDatabase db) {
+    capture(db);
+    db.execute(
+        "create sequence lockouts",
+        """
+        create function look() returns event_trigger language plpgsql security definer as $$
+        begin
+          perform nextval('public.lockouts') from pg_locks
+          where relation = 'cdc_history.changes_1'::regclass and pid = pg_backend_pid() and mode = 'AccessExclusiveLock';
+        end $$
+        """,
+        "create event trigger look on ddl_command_start when tag in ('DROP TABLE') execute function look()");
+    for (int i = 0; i < 20; i++) {
+      db.execute(
+          "with added as (insert into item select generate_series(%s, %1$s + 999) returning id) insert into other table added"
+              .formatted(1000 * i));
+    }
+    var blocker = db.connect();
+    blocker.execute("begin", "lock table cdc_internal.transactions in share mode");
+    var job = inBackground(() -> runJob(db));
+    var reader = db.connect();
+    reader.await(
+        "exists (select from pg_stat_activity where datname = current_database() and wait_event = 'relation' and query ilike 'copy%')");
+    reader.execute("begin", "select from cdc.public_other_ct");
+    blocker.execute("commit");
+    job.join();
+
+    assertThat(db.value(STORED)).isEqualTo(WHOLE);
+    assertThat(reader.value("select count(*) from cdc.public_other_ct")).isEqualTo("20000");
+    assertThat(tables(db)).containsExactly("changes_1|2", "changes_1_1|2", "changes_2|1");
+    assertThat(db.value("select is_called from lockouts")).isEqualTo("f");
+  }
+
+  @Test
+  void aLoadEndsLongBeforeTheSlotCouldBeLost() throws Exception {
+    try (var cluster = new Cluster(Map.of("max_slot_wal_keep_size", "32MB"))) {
+      var db = cluster.connect();
+      capture(db);
+      var length = "select backlog_end - '0/0' from cdc_internal.plan_bulk_load('{1}', 0, '0/0')";
+      assertThat(db.rows(length)).as("64 segments").containsExactly("4194304");
+
+      db.execute("create or replace function cdc_internal.least_segment() returns bigint return 1e6");
+      assertThat(db.value(length)).asInt().isBetween(3_000_000, 12 << 20);
+    }
   }
 
   @Test

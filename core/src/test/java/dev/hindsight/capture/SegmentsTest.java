@@ -5,6 +5,9 @@ import static dev.hindsight.fixture.Cdc.assertRefused;
 import static dev.hindsight.fixture.Cdc.captureItem;
 import static dev.hindsight.fixture.Cdc.catchUp;
 import static dev.hindsight.fixture.Cdc.changes;
+import static dev.hindsight.fixture.Cdc.install;
+import static dev.hindsight.fixture.Cdc.prepare;
+import static dev.hindsight.fixture.Cdc.resume;
 import static dev.hindsight.fixture.Cdc.start;
 import static dev.hindsight.fixture.Cdc.whole;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -23,18 +26,21 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A segment counts as large from 64 kB here, which 1,000 rows fill. */
 @Tag("slow")
 @ExtendWith(Installed.class)
 class SegmentsTest {
+  static final String SMALL_SEGMENTS =
+      "create or replace function cdc_internal.least_segment() returns bigint return 65536";
   private static final String COUNT = "select count(*) from cdc.public_item_ct";
   private static final String VALID = "select count(*) from " + whole("all", "public_item", "all");
 
   private static void capture(TestDatabase db) {
     captureItem(db, ITEM);
-    db.execute(
-        "create or replace function cdc_internal.least_segment() returns bigint return 65536");
+    db.execute(SMALL_SEGMENTS);
   }
 
   private static void insertThousand(TestDatabase db) {
@@ -79,6 +85,24 @@ class SegmentsTest {
 
   private static String cleanUpAll() {
     return "call sys.sp_cdc_cleanup_change_table('public_item', sys.fn_cdc_get_max_lsn())";
+  }
+
+  /** Lets all expire, and runs the job while an older snapshot keeps the segments from going. */
+  private static Client expireBesideASnapshot(TestDatabase db) {
+    catchUp(db);
+    db.execute("insert into item values (-1)");
+    catchUp(db);
+    pass(db, "80 hours");
+    var reader = db.connect();
+    reader.execute("begin isolation level repeatable read", "select");
+    runJob(db);
+    return reader;
+  }
+
+  private static void forgetFirst(TestDatabase db) {
+    try (var hindsight = Hindsight.open(db.url())) {
+      hindsight.forget(ForgetRequest.where("item", "id = 1"));
+    }
   }
 
   @Test
@@ -287,12 +311,114 @@ class SegmentsTest {
     db.execute("analyze cdc_history.changes_1, cdc_history.changes_1_1");
     var mentions = "select from pg_stats where tablename ~ '^changes' and pg_stats::text ~ 'secret'";
     assertThat(db.rows(mentions)).hasSize(3);
-    try (var hindsight = Hindsight.open(db.url())) {
-      hindsight.forget(ForgetRequest.where("item", "id = 1"));
-    }
+    forgetFirst(db);
 
     assertThat(changes(db, "id, name")).containsExactly("2|2|b", "2|3|c", "1|2|b", "1|1|null");
     assertThat(db.rows(mentions)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "delete from item where id = 1",
+        "update item set id = 0, name = 'new' where id = 1",
+        "alter table item alter name type text using 'new'"
+      })
+  void forgettingBringsNothingBackFromASegmentThatWaitsToBeDropped(String change, TestDatabase db) {
+    capture(db);
+    insertThousand(db);
+    db.execute("select cdc_internal.add_segment(1)", change);
+    expireBesideASnapshot(db);
+    assertThat(segments(db)).contains("0|1000");
+    forgetFirst(db);
+
+    assertThat(db.rows("select id from cdc.public_item_ct where id <= 1 and name = 'row'"))
+        .isEmpty();
+  }
+
+  @Test
+  void theRowsBeforeASegmentGoFirstAndItFollowsInTheSamePass(TestDatabase db) {
+    capture(db);
+    db.execute("insert into item values (0)");
+    catchUp(db);
+    db.execute("select cdc_internal.add_segment(1)");
+    insertThousand(db);
+    db.execute(
+        "select cdc_internal.add_segment(1)",
+        "create function refuse() returns trigger language plpgsql as $$ begin raise 'by row'; end $$",
+        "create trigger by_row before delete on cdc_history.changes_1 for each row execute function refuse()",
+        "create trigger by_row before delete on cdc_history.changes_1_1 for each row execute function refuse()");
+    catchUp(db);
+    pass(db, "80 hours");
+    runJob(db);
+    assertThat(segments(db)).containsExactly("0|1", "1|1000", "2|0");
+
+    db.execute("drop trigger by_row on cdc_history.changes_1");
+    runJob(db);
+    assertThat(segments(db)).containsExactly("0|0", "2|0");
+  }
+
+  @Test
+  void anEarlierTablesSegmentGetsNoNewReadersWhileItWaitsToBeDropped(TestDatabase db) {
+    var stranger = db.connect(db.createRole(""));
+    prepare(db, "call cdc.enable_schema('public')", ITEM, SMALL_SEGMENTS);
+    insertThousand(db);
+    db.execute(
+        "select cdc_internal.add_segment(1)",
+        "drop table item",
+        ITEM,
+        "grant select on item to public");
+    var reader = expireBesideASnapshot(db);
+    assertRefused(stranger, COUNT, "42501");
+
+    reader.execute("commit");
+    runJob(db);
+    assertThat(stranger.rows("select from cdc.public_item_ct where id > 0")).isEmpty();
+  }
+
+  @Test
+  void forgettingTakesAnOrdinarySampleOnceTheFirstSegmentIsEmpty(TestDatabase db) {
+    fillThree(db);
+    db.execute("analyze cdc_history.changes_1");
+    pass(db, "35 hours");
+    db.execute("delete from item where id = 1");
+    runJob(db);
+    assertThat(segments(db)).contains("0|0");
+    forgetFirst(db);
+
+    var statistics = "from pg_stats where tablename = 'changes_1' and attname = 'c1' and ";
+    assertThat(db.rows("select histogram_bounds " + statistics + "not inherited"))
+        .containsExactly("null");
+    assertThat(db.value("select array_length(histogram_bounds, 1) " + statistics + "inherited"))
+        .asInt()
+        .isBetween(100, 110);
+  }
+
+  @Test
+  void aRestoreBringsBackEverySegmentWithAColumnAddedInBetween(
+      TestDatabase db, @TempDir Path folder) throws Exception {
+    capture(db);
+    insertThousand(db);
+    db.execute("select cdc_internal.add_segment(1)", "alter table item add size integer");
+    insertThousand(db);
+    db.execute("select cdc_internal.add_segment(1)", "update item set size = 7 where id = 1");
+    catchUp(db);
+    var dump = folder.resolve("dump").toString();
+    db.run("pg_dump", "-Fd", "-j2", "-f", dump);
+    var copy = db.sibling("");
+    copy.execute("alter default privileges grant select on tables to public");
+    copy.run("pg_restore", "-j2", "--no-privileges", dump, "-d");
+    install(copy);
+    resume(copy);
+    copy.execute("select cdc_internal.add_segment(1)", "update item set size = 8 where id = 1");
+    catchUp(copy);
+
+    assertThat(segments(copy)).containsExactly("0|1000", "1|1000", "2|2", "3|2");
+    assertThat(copy.value("select sum(size) from cdc.public_item_ct")).isEqualTo("22");
+    assertThat(
+            copy.rows(
+                "select segment from cdc_internal.segments_of(1) where has_table_privilege('public', segment, 'select')"))
+        .isEmpty();
   }
 
   @Test

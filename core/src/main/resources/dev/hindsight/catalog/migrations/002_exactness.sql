@@ -570,6 +570,8 @@ create table cdc_internal.thinned (
 create table cdc_internal.expired_segments (
   name name primary key,
   instance_id integer not null,
+  first_lsn bytea not null,
   last_lsn bytea not null,
   expired_at timestamptz not null
 );
+drop function if exists cdc_internal.delete_expired;

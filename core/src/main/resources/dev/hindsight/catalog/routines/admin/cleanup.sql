@@ -49,14 +49,15 @@ end $$;
 -- before every start. It goes on from where the last batch ended, so it never rereads dead rows,
 -- and it returns null for that place when there is no more. Each segment has a row at the same ctid, so
 -- the delete tests the LSN again, in a form that does not tempt the planner to use its index.
+-- Nothing goes from the commit "spared" on.
 create or replace function cdc_internal.delete_expired(
-  target integer, threshold bigint, inout resume_lsn bytea, inout resume_seqval bytea, out failure text
+  target integer, threshold bigint, spared bytea, inout resume_lsn bytea, inout resume_seqval bytea, out failure text
 )
 language plpgsql security definer
 set search_path = pg_catalog, pg_temp set lock_timeout = '3s' set enable_seqscan = off set jit = off as $$
 declare
   mark constant bytea :=
-    (select start_lsn from cdc_internal.marks where target is null or instance_id = target order by 1 limit 1);
+    (select least(start_lsn, spared) from cdc_internal.marks where target is null or instance_id = target order by start_lsn limit 1);
 begin
   execute format(
     $sql$with expired as materialized (
@@ -110,8 +111,9 @@ begin
 end $$;
 
 -- Deletes what has expired for one instance, or with null for all, and then in the mapping. Where it
--- may commit, it does after each batch, and drops segments whole. Only the job leaves one that it could not
--- drop for a later pass. A failure is a warning, and does not stop the other tables.
+-- may commit, it does after each batch, and drops segments whole once the rows before them are deleted. Only the
+-- job leaves one that it could not drop, with all after it, for a later pass. A failure is a warning, and does
+-- not stop the other tables.
 create or replace procedure cdc_internal.purge(chosen integer, threshold bigint, is_job boolean, inout failed boolean)
 language plpgsql as $$
 declare
@@ -125,37 +127,44 @@ declare
   target integer;
   lsn bytea;
   seqval bytea;
+  spared bytea;
+  has_tended boolean;
   problem text;
 begin
   call cdc_internal.try_commit(may_commit);
   failed := false;
   foreach target in array targets loop
-    lsn := '';
-    seqval := '';
-    if may_commit and target <> thinning then
-      while cdc_internal.tend_segments(target) loop
+    spared := null;
+    loop
+      has_tended := false;
+      if may_commit and target <> thinning then
+        while cdc_internal.tend_segments(target) loop
+          has_tended := true;
+          commit;
+        end loop;
         commit;
-      end loop;
-      commit;
-      if is_job and cdc_internal.awaiting_drop(target) <> '' then
-        lsn := sys.fn_cdc_increment_lsn(cdc_internal.awaiting_drop(target));
+        exit when is_job and spared is not null and not has_tended;
+        spared := case when spared is null or has_tended then cdc_internal.awaiting_drop(target) end;
       end if;
-    end if;
-    while lsn is not null loop
-      if is_job then
-        select job.threshold into threshold from cdc.cdc_jobs job where job_type = 'cleanup' and is_started;
-        if not found then
-          return;
+      lsn := '';
+      seqval := '';
+      while lsn is not null loop
+        if is_job then
+          select job.threshold into threshold from cdc.cdc_jobs job where job_type = 'cleanup' and is_started;
+          if not found then
+            return;
+          end if;
         end if;
-      end if;
-      if target = thinning then
-        select * into lsn, problem from cdc_internal.thin_out(threshold);
-      else
-        select * into lsn, seqval, problem from cdc_internal.delete_expired(target, threshold, lsn, seqval);
-      end if;
-      if may_commit then
-        commit;
-      end if;
+        if target = thinning then
+          select * into lsn, problem from cdc_internal.thin_out(threshold);
+        else
+          select * into lsn, seqval, problem from cdc_internal.delete_expired(target, threshold, spared, lsn, seqval);
+        end if;
+        if may_commit then
+          commit;
+        end if;
+      end loop;
+      exit when spared is null or problem is not null;
     end loop;
     if problem is not null then
       failed := true;

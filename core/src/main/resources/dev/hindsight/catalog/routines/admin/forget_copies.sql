@@ -173,6 +173,7 @@ declare
   statement constant text := format('analyze %s %s', target, '(' || columns || ')');
   usual constant text := current_setting('default_statistics_target');
   lent tid;
+  is_alone boolean;
 begin
   if not exists (select from pg_stats
                  where (schemaname, tablename) = (select nspname, relname from pg_class
@@ -192,8 +193,12 @@ begin
   execute format('insert into %s (%s) select %2$s from jsonb_populate_record(null::%1$s, $1) returning ctid',
                  target, (select string_agg(name, ', ') from jsonb_object_keys(filler) name))
   into lent using filler;
-  -- So that the sample takes in every page.
-  perform set_config('default_statistics_target', '10000', true);
+  -- So that the sample takes in every page, at 300 for each unit. That of a first segment also spans the later
+  -- ones, but needs the lent row only if they are empty too.
+  execute format('select count(*) = 1 from (select from %s limit 2) some_rows', target) into is_alone;
+  perform set_config('default_statistics_target', least(10000, 100 + ceil(
+            sum(pg_relation_size(relation)) / current_setting('block_size')::integer / 300))::text, true)
+  from (select target union all select inhrelid::regclass from pg_inherits where inhparent = target and is_alone) sampled(relation);
   execute statement;
   perform set_config('default_statistics_target', usual, true);
   execute format('delete from only %s where ctid = $1', target) using lent;

@@ -1,6 +1,9 @@
 -- Cleanup drops a large segment whole, which costs next to no WAL and returns its space. For that it closes
 -- the open one when it covers a sixth of the history, and lets a history start at a segment's first change
 -- until its last has expired too. What is small or covers too long a time is deleted row by row.
+--
+-- Either way the oldest changes go first. Forgetting follows rows through the expired ones too, and would
+-- take a row's last change before a hole for its present state.
 
 -- The segments that are worth dropping whole, with their first and last commit, which are empty if they have none.
 create or replace function cdc_internal.whole_segments(target integer)
@@ -42,13 +45,13 @@ begin
     order by 1 limit 1), mark);
 end $$;
 
--- The last commit in the expired segments that cleanup still expects to drop, or an empty LSN.
+-- The first commit in the expired segments that cleanup still expects to drop, or null.
 create or replace function cdc_internal.awaiting_drop(target integer) returns bytea
 language sql stable security definer set search_path = pg_catalog, pg_temp as $$
-  select coalesce((
-    select last_lsn from cdc_internal.expired_segments
-    where instance_id = target and now() - expired_at between '0' and greatest(cdc_internal.retention_of(target) / 12, '1 minute')
-    order by 1 desc limit 1), '')
+  select first_lsn from cdc_internal.expired_segments
+  where instance_id = target and first_lsn <> ''
+    and now() - expired_at between '0' and greatest(cdc_internal.retention_of(target) / 12, '1 minute')
+  order by 1 limit 1
 $$;
 
 -- Whether another session, or a standby that says so, may have a snapshot from before that transaction.
@@ -63,7 +66,8 @@ language sql set search_path = pg_catalog, pg_temp as $$
     where age(oldest) >= age(writer));
 $$;
 
--- Drops an expired segment, unless somebody could still read it. The first and the open one are emptied instead.
+-- Drops an expired segment, unless older changes are left or somebody could still read it. The first and the
+-- open one are emptied instead.
 create or replace function cdc_internal.drop_segment(target integer, doomed name) returns boolean
 language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
@@ -71,7 +75,10 @@ declare
   found_segment record;
   note bigint;
 begin
-  select xmin as writer, expired_at, last_lsn into expired from cdc_internal.expired_segments where name = doomed;
+  select xmin as writer, expired_at, first_lsn, last_lsn into expired from cdc_internal.expired_segments where name = doomed;
+  if not found or cdc_internal.first_stored(target) < expired.first_lsn then
+    return false;
+  end if;
   while cdc_internal.has_older_snapshot(expired.writer) loop
     if clock_timestamp() - expired.expired_at not between '0' and '500 ms' then
       return false;
@@ -107,12 +114,12 @@ begin
     delete from cdc_internal.expired_segments where instance_id = target;
     return false;
   end if;
-  insert into cdc_internal.expired_segments as known (instance_id, name, last_lsn, expired_at)
-  select target, relname, last_lsn, clock_timestamp()
+  insert into cdc_internal.expired_segments as known (instance_id, name, first_lsn, last_lsn, expired_at)
+  select target, relname, first_lsn, last_lsn, clock_timestamp()
   from cdc_internal.whole_segments(target) join pg_class on oid = segment
   where last_lsn < mark
     and not exists (select from cdc_internal.expired_segments noted where noted.name = relname and noted.last_lsn >= whole_segments.last_lsn)
-  on conflict (name) do update set last_lsn = excluded.last_lsn, expired_at = excluded.expired_at;
+  on conflict (name) do update set first_lsn = excluded.first_lsn, last_lsn = excluded.last_lsn, expired_at = excluded.expired_at;
   if found then
     return true;
   end if;

@@ -175,6 +175,16 @@ begin
   where instance_id = target;
 end $$;
 
+-- The commit of the oldest change that is stored, expired or not; null if there is none.
+create or replace function cdc_internal.first_stored(target integer) returns bytea
+language plpgsql stable parallel safe set search_path = pg_catalog, pg_temp as $$
+declare
+  oldest bytea;
+begin
+  execute format('select start_lsn from cdc_history.changes_%s order by 1 limit 1', target) into oldest;
+  return oldest;
+end $$;
+
 -- Whether the history still has changes of an earlier table, which a rule continued and this role could not read.
 create or replace function cdc_internal.is_new_reader(target integer, who name) returns boolean
 language plpgsql stable parallel safe security definer set search_path = pg_catalog, pg_temp as $$
@@ -182,7 +192,9 @@ begin
   return exists (
     select from cdc_internal.breaks
     where instance_id = target and readers is not null
-      and (start_lsn <= (select start_lsn from cdc_internal.marks where instance_id = target)) is not true
+      and case when start_lsn <= (select start_lsn from cdc_internal.marks where instance_id = target)
+               then cdc_internal.first_stored(target) <= start_lsn
+               else true end
       and not exists (select from unnest(readers) reader where cdc_internal.is_within(who, reader)));
 end $$;
 

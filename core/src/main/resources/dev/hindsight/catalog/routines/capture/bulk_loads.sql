@@ -1,13 +1,17 @@
 -- Keeping a segment's two indexes up costs more than building them afterwards. So capture copies a large
 -- backlog into new segments that have none, and indexes and attaches them before it commits.
 
--- Those of the instances for which that is worth it, and how far the log reaches. Capture has a batch of this size
+-- Those of the instances for which that is worth it, and where the load is to end. Capture has a batch of this size
 -- in hand, which ends at this position. Each segment costs every reader a little, so this way adds none past a dozen.
+--
+-- Until a load commits, readers see none of it, disabling waits for it, and the slot lets go of no WAL. So it covers
+-- a gigabyte of the log at most, and a small part of what the slot may still fall behind before it is lost.
 create or replace function cdc_internal.plan_bulk_load(targets integer[], batch_size bigint, batch_end pg_lsn)
 returns table (instance_id integer, backlog_end pg_lsn)
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
-  backlog_end := pg_current_wal_flush_lsn();
+  backlog_end := least(pg_current_wal_flush_lsn(), batch_end + least(64 * cdc_internal.least_segment(), (
+    select greatest(safe_wal_size, 0) / 4 from pg_replication_slots where slot_name = cdc_internal.slot_name() and safe_wal_size is not null)));
   if batch_size + (backlog_end - batch_end) >= 3 * cdc_internal.least_segment() and not cdc_internal.is_backup_in_the_way() then
     return query
       select id, backlog_end from unnest(targets) id
@@ -46,7 +50,7 @@ declare
   instance cdc_internal.instances;
   target integer;
   segment regclass;
-  is_whole boolean := true;
+  moved integer[] := '{}';
 begin
   for instance in select * from cdc_internal.instances where instance_id = any(targets) order by instance_id loop
     segment := cdc_internal.next_segment(instance.instance_id);
@@ -55,17 +59,26 @@ begin
       large := large || instance.instance_id;
     end if;
   end loop;
-  -- The small ones first, as the locks for the others keep readers out until the commit.
-  for target in select id from unnest(targets) id order by id = any(large), id loop
-    segment := cdc_internal.next_segment(target);
-    if target = any(large) and cdc_internal.lock_segment(cdc_internal.stored_relation('changes_' || target)) then
-      perform cdc_internal.attach_segment(target, segment);
-    else
+  -- The locks keep readers out until the commit, so none is held while rows are moved.
+  loop
+    for target in select unnest(targets) except select unnest(large || moved) loop
+      segment := cdc_internal.next_segment(target);
       execute format('insert into %s table %s', cdc_internal.open_segment(target), segment);
       execute format('drop table %s', segment);
-      is_whole := false;
-    end if;
+      moved := moved || target;
+    end loop;
+    begin
+      foreach target in array large loop
+        if not cdc_internal.lock_segment(cdc_internal.stored_relation('changes_' || target)) then
+          raise sqlstate 'HS099' using message = 'gives the locks back';
+        end if;
+      end loop;
+      exit;
+    exception when sqlstate 'HS099' then
+      large := array_remove(large, target);
+    end;
   end loop;
+  perform cdc_internal.attach_segment(id, cdc_internal.next_segment(id)::regclass) from unnest(large) id;
   perform cdc_internal.end_own_ddl(note);
-  return is_whole;
+  return moved = '{}';
 end $$;

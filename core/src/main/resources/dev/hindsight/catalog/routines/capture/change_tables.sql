@@ -135,7 +135,7 @@ begin
     execute format('alter table %s add column %s', storage, array_to_string(additions, ', add column '));
   end if;
   -- The rights on a dropped table's history cannot be worked out again.
-  perform cdc_internal.make_private(storage::regclass) from pg_class where oid = shape.source;
+  perform cdc_internal.make_private(segment) from pg_class, cdc_internal.segments_of(instance.instance_id) where oid = shape.source;
   execute format('grant insert on %s to hindsight_service',
                  (select string_agg(segment::text, ', ') from cdc_internal.segments_of(instance.instance_id)));
   perform cdc_internal.align_backup_rights(array[instance.instance_id]);

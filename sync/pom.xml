@@ -10,6 +10,11 @@
   <artifactId>hindsight-sync</artifactId>
   <description>Warehouse refresh and file export</description>
 
+  <properties>
+    <!-- Without a classifier, the jar has the native code of every platform. -->
+    <duckdb.platform />
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.hindsight</groupId>
@@ -19,6 +24,7 @@
       <groupId>org.duckdb</groupId>
       <artifactId>duckdb_jdbc</artifactId>
       <version>1.5.6.0</version>
+      <classifier>${duckdb.platform}</classifier>
     </dependency>
     <dependency>
       <groupId>org.dhatim</groupId>
@@ -30,4 +36,31 @@
       <artifactId>hindsight-testing</artifactId>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <profile>
+      <id>linux-amd64</id>
+      <activation>
+        <os>
+          <name>Linux</name>
+          <arch>amd64</arch>
+        </os>
+      </activation>
+      <properties>
+        <duckdb.platform>linux_amd64</duckdb.platform>
+      </properties>
+    </profile>
+    <profile>
+      <id>linux-arm64v8</id>
+      <activation>
+        <os>
+          <name>Linux</name>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <duckdb.platform>linux_arm64</duckdb.platform>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -20,7 +20,7 @@ final class ApiWording implements Wording {
       case RESUME -> byOperator("resume");
       case SKIP_AHEAD -> byOperator("pause --now") + " Then they resume.";
       case SEE_CHECKUP -> byOperator("doctor");
-      case RELOAD_TARGET, CHOOSE_TARGET_SCHEMA -> byOperator("sync");
+      case RELOAD_TARGET, KEEP_AS_TEXT, CHOOSE_DECIMAL, CHOOSE_TARGET_SCHEMA -> byOperator("sync");
       case SEE_STATUS -> ". See also GET /health.";
       case LIST_TRANSACTIONS -> ". See also GET %s/transactions.".formatted(Api.ROOT);
       case READ_CHANGES -> " with GET %s/transactions/{lsn}/changes.".formatted(Api.ROOT);

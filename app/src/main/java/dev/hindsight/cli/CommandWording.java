@@ -37,6 +37,8 @@ final class CommandWording implements Wording {
       case SUPPLY_VALUE ->
           ", with --set COLUMN=SQL. That can be NULL, DEFAULT or an expression over the other columns.";
       case RELOAD_TARGET -> ", with --reload.";
+      case KEEP_AS_TEXT -> ", with --types text.";
+      case CHOOSE_DECIMAL -> ", with --decimal.";
       case CHOOSE_TARGET_SCHEMA -> " with --target-schema.";
       case CORRECT_VALUE ->
           " in --set, which is written as in SQL, with single quotes around text.";

@@ -2,6 +2,7 @@ package dev.hindsight.cli;
 
 import dev.hindsight.database.Session;
 import dev.hindsight.sync.Export;
+import dev.hindsight.sync.Typing;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -13,8 +14,9 @@ import org.jspecify.annotations.Nullable;
  * Where a command's rows go, and in what form.
  *
  * @param export null for standard output
+ * @param typing for Parquet
  */
-record Output(Terminal terminal, OutputFormat kind, @Nullable Export export) {
+record Output(Terminal terminal, OutputFormat kind, @Nullable Export export, Typing typing) {
   /** Each {@link Format}, and those that only a file can have. */
   enum OutputFormat {
     TABLE,
@@ -64,7 +66,7 @@ record Output(Terminal terminal, OutputFormat kind, @Nullable Export export) {
 
   private long write(Export file, Session session, String query) {
     return switch (kind) {
-      case PARQUET -> file.parquet(session, query);
+      case PARQUET -> file.parquet(session, query, typing);
       case XLSX -> file.xlsx(session, query);
       case TABLE, JSON, JSONL, CSV ->
           file.write(

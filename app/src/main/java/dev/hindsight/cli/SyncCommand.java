@@ -1,5 +1,7 @@
 package dev.hindsight.cli;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.hindsight.database.Advice;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.sync.Mode;
@@ -7,13 +9,16 @@ import dev.hindsight.sync.Sync;
 import dev.hindsight.sync.Target;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -22,6 +27,7 @@ import picocli.CommandLine.Parameters;
     description = "Copy tables into DuckDB or PostgreSQL, and from then on only what has changed.",
     footer = {
       "  hindsight sync --target warehouse.duckdb",
+      "  hindsight sync --target warehouse.duckdb --keep-going --exclude sessions --decimal 38,9",
       "  hindsight sync orders --target postgresql://etl@localhost/reports --follow",
       "  hindsight sync customers --target warehouse.duckdb --mode history --target-schema past"
     })
@@ -48,6 +54,21 @@ final class SyncCommand extends Subcommand implements Callable<Integer> {
       description = "Put the tables into this schema, written as in SQL. Default: the source's.")
   private @Nullable String schema;
 
+  @Option(
+      names = "--exclude",
+      paramLabel = "TABLE",
+      split = UndoCommand.COMMA_OUTSIDE_QUOTES,
+      splitSynopsisLabel = ",",
+      description = "Leave these tables out.")
+  private List<String> excluded = new ArrayList<>();
+
+  @Option(
+      names = "--keep-going",
+      description = "If a table fails, sync the others, and exit with 1. --follow always goes on.")
+  private boolean keepsGoing;
+
+  @Mixin private TypingOptions types = new TypingOptions();
+
   @Option(names = "--reload", description = "Load the tables anew, in place.")
   private boolean reload;
 
@@ -57,10 +78,11 @@ final class SyncCommand extends Subcommand implements Callable<Integer> {
   @Option(
       names = "--interval",
       paramLabel = "SECONDS",
-      description = "The pause between rounds of --follow. Default: 5.")
+      description = "The least time between rounds of --follow. Default: 1.")
   private @Nullable Double interval;
 
   private @Nullable StageReporter progress;
+  private Set<String> lastFailures = Set.of();
 
   SyncCommand(Terminal terminal) {
     super(terminal);
@@ -72,6 +94,7 @@ final class SyncCommand extends Subcommand implements Callable<Integer> {
       throw badUsage(follow ? "--interval must be 0 or more" : "--interval needs --follow");
     }
     DatabaseOption.refuseUrlsAmong(tables);
+    DatabaseOption.refuseUrlsAmong(excluded);
     var typedMode = mode;
     var typedSchema = schema;
     var destination = read("--target", () -> Target.parse(target, terminal.environment()));
@@ -80,20 +103,24 @@ final class SyncCommand extends Subcommand implements Callable<Integer> {
             tables,
             typedMode == null ? null : read("--mode", () -> Mode.parse(typedMode)),
             typedSchema == null ? "" : schemaName(typedSchema),
-            reload);
+            reload,
+            excluded.stream().filter(name -> !name.isBlank()).toList(),
+            keepsGoing || follow,
+            types.typing());
     var sync = new Sync(database.resolve(), destination, options, new Notes());
     try {
       if (follow) {
         sync.follow(
-            Duration.ofMillis(interval == null ? 5000 : (long) (interval * 1000)),
+            Duration.ofMillis(interval == null ? 1000 : (long) (interval * 1000)),
             result -> print(result, destination));
-      } else {
-        print(sync.once(), destination);
+        return ExitCode.OK;
       }
+      var result = sync.once();
+      print(result, destination);
+      return result.failures().isEmpty() ? ExitCode.OK : ExitCode.SOFTWARE;
     } finally {
       endProgress();
     }
-    return ExitCode.OK;
   }
 
   private <T> T read(String option, Supplier<T> reader) {
@@ -117,7 +144,7 @@ final class SyncCommand extends Subcommand implements Callable<Integer> {
     }
   }
 
-  /** A follower says nothing of a round in which nothing happened. */
+  /** A follower says nothing of a round in which nothing happened, and repeats no failure. */
   private void print(Sync.Result result, Target destination) {
     endProgress();
     var outcomes =
@@ -125,8 +152,23 @@ final class SyncCommand extends Subcommand implements Callable<Integer> {
             .filter(one -> !follow || one.rows() > 0 || one.action() != Sync.Action.REFRESHED)
             .toList();
     outcomes.forEach(outcome -> terminal.say(outcome.table() + ": " + describe(outcome)));
+    var failures = new HashSet<String>();
+    for (var failure : result.failures()) {
+      var kind = failure.cause().sqlState() + failure.table();
+      failures.add(kind);
+      if (!lastFailures.contains(kind)) {
+        terminal.error(CommandWording.INSTANCE.of(failure.cause()));
+      }
+    }
+    lastFailures = failures;
     if (!outcomes.isEmpty()) {
-      terminal.say("%s is at %s.".formatted(destination, result.position().lsn()));
+      var behind = result.failures().stream().map(Sync.Failure::table).collect(joining(", "));
+      terminal.say(
+          "%s is at %s%s."
+              .formatted(
+                  destination,
+                  result.position().lsn(),
+                  behind.isEmpty() ? "" : ", except for " + behind));
     }
   }
 

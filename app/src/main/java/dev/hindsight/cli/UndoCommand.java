@@ -24,7 +24,7 @@ import picocli.CommandLine.Parameters;
       "  hindsight undo orders --xid 2312740 --where 'customer_id = 7' --apply"
     })
 final class UndoCommand extends ReversingCommand {
-  private static final String COMMA_OUTSIDE_QUOTES = ",(?=[^\"]*(?:\"[^\"]*\"[^\"]*)*$)";
+  static final String COMMA_OUTSIDE_QUOTES = ",(?=[^\"]*(?:\"[^\"]*\"[^\"]*)*$)";
 
   @Parameters(paramLabel = "TABLE", description = "Only changes to these. Default: to any.")
   private List<String> tables = new ArrayList<>();

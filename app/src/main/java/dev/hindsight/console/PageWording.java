@@ -20,6 +20,8 @@ public final class PageWording implements Wording {
       case SKIP_AHEAD -> inTerminal("pause --now --apply && hindsight resume");
       case SEE_CHECKUP -> inTerminal("doctor");
       case RELOAD_TARGET -> inTerminal("sync --reload");
+      case KEEP_AS_TEXT -> inTerminal("sync --types text");
+      case CHOOSE_DECIMAL -> inTerminal("sync --decimal");
       case CHOOSE_TARGET_SCHEMA -> inTerminal("sync --target-schema");
       case CHOOSE_KEY -> inTerminal("enable TABLE --key INDEX");
       case ENABLE_TABLE -> " under Settings.";

@@ -36,6 +36,29 @@ class SyncCommandTest {
   }
 
   @Test
+  void keepsGoingPastATableAndEndsWithOne(TestDatabase db) throws Exception {
+    db.execute(
+        "create table bad (id integer primary key, n numeric); insert into bad values (1, 0.125)",
+        "create table good (id integer primary key, n numeric); insert into good values (1, 0.5)",
+        "create table other (id integer)");
+    Run.ok(db, "enable", "bad", "good");
+    var file = folder.resolve("w.duckdb").toString();
+
+    var run =
+        Run.of(db.url(), "sync", "--target", file, "--keep-going", "--decimal", "DECIMAL(9, 2)");
+    assertThat(run.status()).isOne();
+    assertThat(run.out()).contains("public.good: loaded 1 row", "except for public.bad.");
+    assertThat(run.err()).contains("public.other", "error: cannot sync public.bad", "--decimal.");
+    assertThat(Run.ok(db, "sync", "--target", file, "--exclude", "Bad, other").err())
+        .doesNotContain("public.other");
+    assertThat(duckRows(file, "select sum(n) from public.good")).containsExactly("0.50");
+
+    Run.of(db.url(), "sync", "--target", file, "--decimal", "40,2").assertFailed(2, "38,9");
+    Run.of(db.url(), "sync", "bda", "--target", file, "--follow").assertFailed(1, "bda");
+    Run.of(db.url(), "changes", "good", "--types", "Text").assertFailed(2, "only for Parquet");
+  }
+
+  @Test
   void saysWhatItDidOrWhyItCouldNot(TestDatabase db) throws Exception {
     db.execute("create table item (id integer primary key); insert into item values (1), (2)");
     Run.ok(db, "enable", "item");

@@ -27,7 +27,7 @@ final class AllBenchmarks implements Callable<Integer> {
           Map.entry("bin", "--rows 5000 --rounds 1"),
           Map.entry("schema", "--tables 10"),
           Map.entry("waiting", "--changes 5 --idle 1"),
-          Map.entry("sync", "--rows 10000 --changed 100"),
+          Map.entry("sync", "--rows 10000 --changed 100 --tables 3"),
           Map.entry("connect", "--rows 2000"),
           Map.entry("console", "--changes 10000"));
 

@@ -42,7 +42,7 @@ public final class Main {
         .addSubcommand(new BinBenchmark(cleanup))
         .addSubcommand(new SchemaBenchmark(cleanup))
         .addSubcommand(new WaitingBenchmark(checkout, cleanup))
-        .addSubcommand(new SyncBenchmark(cleanup))
+        .addSubcommand(new SyncBenchmark(checkout, cleanup))
         .addSubcommand(new ConnectBenchmark(checkout, cleanup))
         .addSubcommand(new RetentionBenchmark(cleanup))
         .addSubcommand(new ConsoleBenchmark(checkout, cleanup))

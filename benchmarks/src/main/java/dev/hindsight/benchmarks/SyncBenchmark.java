@@ -1,5 +1,6 @@
 package dev.hindsight.benchmarks;
 
+import org.jspecify.annotations.Nullable;
 import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.database.Session;
@@ -19,12 +20,19 @@ import org.postgresql.copy.PGCopyOutputStream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Times a first load beside a raw COPY pipe, and a refresh beside that load. */
+/**
+ * Times a large table's first load beside a raw COPY pipe, and its refresh beside that load. Then
+ * it times the first sync of many small tables.
+ */
 @Command(
     name = "sync",
     description = "Times sync's first load and its refresh, into PostgreSQL and DuckDB.",
     footerHeading = "%nExamples:%n",
-    footer = {"  benchmarks/run sync", "  benchmarks/run sync --rows 1000000 --changed 1000"})
+    footer = {
+      "  benchmarks/run sync",
+      "  benchmarks/run sync --rows 1000000 --changed 1000",
+      "  benchmarks/run sync --only tables"
+    })
 final class SyncBenchmark implements Callable<Integer> {
   private static final String TABLE =
       """
@@ -52,14 +60,86 @@ final class SyncBenchmark implements Callable<Integer> {
       description = "Rows updated before each refresh. Default: ${DEFAULT-VALUE}.")
   int changed = 10_000;
 
+  @Option(
+      names = "--tables",
+      paramLabel = "N",
+      converter = Positive.class,
+      description = "How many small tables the other case has. Default: ${DEFAULT-VALUE}.")
+  int tables = 200;
+
+  @Option(
+      names = "--only",
+      paramLabel = "CASE",
+      description = "rows, for one large table, or tables, for many small ones. Default: both.")
+  @Nullable Case only;
+
+  enum Case {
+    ROWS,
+    TABLES
+  }
+
+  private final Path checkout;
   private final Cleanup cleanup;
 
-  SyncBenchmark(Cleanup cleanup) {
+  SyncBenchmark(Path checkout, Cleanup cleanup) {
+    this.checkout = checkout;
     this.cleanup = cleanup;
   }
 
   @Override
-  public Integer call() throws IOException, SQLException {
+  public Integer call() throws IOException, InterruptedException, SQLException {
+    if (only != Case.TABLES) {
+      largeTable();
+    }
+    if (only != Case.ROWS) {
+      smallTables();
+    }
+    return 0;
+  }
+
+  /** As the feature benchmark has it: by the command, and with no job running. */
+  private void smallTables() throws IOException, InterruptedException, SQLException {
+    try (var ignored = cleanup.scope()) {
+      var server = cleanup.open(() -> new Server(Map.of()));
+      var source = cleanup.open(() -> server.connect(Server.SOURCE_DATABASE));
+      var data = new Dataset(Shape.TABLES, tables, Shape.TABLES.rows(100), 1);
+      source.script("create database warehouse");
+      data.create(source);
+      source.script("vacuum analyze");
+      var folder = Files.createTempDirectory("sync");
+      var file = folder.resolve("warehouse.duckdb");
+      var launcher = new Launcher(checkout, server.sourceUrl(), "");
+      new Stopwatch(launcher, folder.resolve("output"), cleanup)
+          .command("enable", "enable", "--schema", "public");
+
+      var watch = new Stopwatch(launcher, folder.resolve("output"), cleanup);
+      watch.command("DuckDB", "sync", "--target", file.toString());
+      watch.command("PostgreSQL", "sync", "--target", server.url("warehouse"));
+      try (var duck = new Session(DriverManager.getConnection("jdbc:duckdb:" + file));
+          var postgres = server.connect("warehouse")) {
+        var expected = source.text(data.summary());
+        Stopwatch.require("sync to DuckDB", expected, duck.text(data.summary()));
+        Stopwatch.require("sync to PostgreSQL", expected, postgres.text(data.summary()));
+      }
+      System.out.println(Report.machine(server.version()));
+      System.out.printf("%s tables of %s rows%n", Report.number(tables), data.rows());
+      watch
+          .times()
+          .forEach(
+              (target, time) ->
+                  System.out.printf(
+                      Locale.ROOT,
+                      "%s: first sync %.1f s%s%n",
+                      target.name(),
+                      time.millis() / 1000,
+                      time.peakResidentBytes().isEmpty()
+                          ? ""
+                          : ", peak memory %s MiB"
+                              .formatted(time.peakResidentBytes().getAsLong() >> 20)));
+    }
+  }
+
+  private void largeTable() throws IOException, SQLException {
     if (changed > rows / REFRESHES) {
       throw new BenchmarkException("--changed can be at most a third of --rows");
     }
@@ -120,7 +200,6 @@ final class SyncBenchmark implements Callable<Integer> {
             loads[i] / refresh);
       }
     }
-    return 0;
   }
 
   private void fill(Session source) {

@@ -1,6 +1,7 @@
 package dev.hindsight.catalog;
 
 import dev.hindsight.database.Session;
+import java.sql.ResultSet;
 import java.util.List;
 
 /**
@@ -18,9 +19,20 @@ public record Table(String schema, String name) {
 
   /** The first tables that are not captured, by name, as they are written in SQL. */
   public static List<String> uncaptured(Session session, int limit) {
+    return uncaptured(session, limit, row -> row.getString(1));
+  }
+
+  /** All tables that are not captured, as far as the session may know, by name. */
+  public static List<Table> uncaptured(Session session) {
+    return uncaptured(
+        session, Integer.MAX_VALUE, row -> new Table(row.getString(2), row.getString(3)));
+  }
+
+  private static <T> List<T> uncaptured(
+      Session session, int limit, Session.Work<ResultSet, T> mapper) {
     return session.list(
         """
-        select pg_catalog.format('%I.%I', nspname, relname)
+        select pg_catalog.format('%I.%I', nspname, relname), nspname, relname
         from pg_catalog.pg_class
         join pg_catalog.pg_namespace on pg_namespace.oid = relnamespace
         where relkind in ('r', 'p') and not relispartition and relpersistence = 'p'
@@ -29,7 +41,7 @@ public record Table(String schema, String name) {
         order by 1
         limit ?
         """,
-        row -> row.getString(1), Installation.SCHEMAS.toArray(String[]::new), limit);
+        mapper, Installation.SCHEMAS.toArray(String[]::new), limit);
   }
 
   /** Takes the planner's statistics afresh, as they may hold values that have been forgotten. */

@@ -57,6 +57,10 @@ public enum Remedy {
   CORRECT_VALUE,
   /** Have a sync load its tables anew, whatever their positions. */
   RELOAD_TARGET,
+  /** Have a sync or an export write arrays and JSON as text. */
+  KEEP_AS_TEXT,
+  /** Give a sync or an export another size of DECIMAL for plain numerics. */
+  CHOOSE_DECIMAL,
   /** Give a sync another schema for its tables in the target. */
   CHOOSE_TARGET_SCHEMA;
 

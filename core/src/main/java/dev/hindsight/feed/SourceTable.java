@@ -3,6 +3,9 @@ package dev.hindsight.feed;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Table;
 import dev.hindsight.database.Session;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 
 /**
@@ -15,22 +18,27 @@ public record SourceTable(
     Instance instance, String database, Table name, boolean isDropped, boolean isStarted) {
   /** Empty if the instance has been disabled, or the session may no longer know of it. */
   public static Optional<SourceTable> of(Session session, Instance instance) {
-    return session
-        .list(
-            """
-            select pg_catalog.current_database(), source_schema, source_name, source is null, start_lsn is not null
-            from cdc_internal.visible_instances
-            where instance_id = ?
-            """,
-            row ->
-                new SourceTable(
-                    instance,
-                    row.getString(1),
-                    new Table(row.getString(2), row.getString(3)),
-                    row.getBoolean(4),
-                    row.getBoolean(5)),
-            instance.id())
-        .stream()
-        .findFirst();
+    return of(session, List.of(instance)).stream().findFirst();
+  }
+
+  /** Those of the instances that are still there, oldest first. */
+  public static List<SourceTable> of(Session session, List<Instance> instances) {
+    var byId = new HashMap<Integer, Instance>();
+    instances.forEach(instance -> byId.put(instance.id(), instance));
+    return session.list(
+        """
+        select pg_catalog.current_database(), source_schema, source_name, source is null, start_lsn is not null, instance_id
+        from cdc_internal.visible_instances
+        where instance_id = any(?)
+        order by instance_id
+        """,
+        row ->
+            new SourceTable(
+                Objects.requireNonNull(byId.get(row.getInt(6))),
+                row.getString(1),
+                new Table(row.getString(2), row.getString(3)),
+                row.getBoolean(4),
+                row.getBoolean(5)),
+        (Object) instances.stream().mapToInt(Instance::id).toArray());
   }
 }

@@ -17,8 +17,13 @@ final class CommonSql {
     return items.stream().map(item).collect(joining(", "));
   }
 
+  /** In PostgreSQL this is right only for text without a backslash. */
+  static String string(String text) {
+    return "'" + text.replace("'", "''") + "'";
+  }
+
   /** An expression for a time that a database wrote in ISO style. */
   static String time(String iso) {
-    return "'" + iso.replace("'", "''") + "'::timestamptz";
+    return string(iso) + "::timestamptz";
   }
 }

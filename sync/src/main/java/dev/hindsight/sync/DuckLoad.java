@@ -1,5 +1,6 @@
 package dev.hindsight.sync;
 
+import dev.hindsight.database.Advice;
 import dev.hindsight.database.CopyStream;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
@@ -17,6 +18,7 @@ import java.util.stream.IntStream;
 /** Moves a query's rows into a DuckDB table, by way of a CSV file of bounded size. */
 final class DuckLoad {
   static final String UNFIT_VALUE = "22000";
+  private static final Pattern UNFIT = Pattern.compile("Invalid Input Error: unfit (\\d+): (.*)");
   private static final int CHUNK_BYTES = 30 << 20;
   private static final int BUFFER_BYTES = 1 << 16;
 
@@ -26,7 +28,7 @@ final class DuckLoad {
   private final List<TargetColumn> fields;
   private final ByteArrayOutputStream buffer = new ByteArrayOutputStream();
   private long chunkBytes;
-  private int longestRow = 1 << 20;
+  private int longestRow = BUFFER_BYTES;
 
   DuckLoad(Session session, Path file, String table, List<TargetColumn> fields) {
     this.session = session;
@@ -84,12 +86,11 @@ final class DuckLoad {
             .formatted(
                 table,
                 CommonSql.list(fields, TargetColumn::quoted),
-                CommonSql.list(
-                    places, place -> DuckTypes.parse("v" + place, fields.get(place).type())),
+                CommonSql.list(places, this::value),
                 DuckWarehouse.literal(file),
                 CommonSql.list(places, place -> "v" + place + ": 'VARCHAR'"),
                 longestRow + 16L,
-                longestRow + (8L << 20));
+                longestRow + Math.min(chunkBytes + BUFFER_BYTES, 8L << 20));
     try {
       session.script(sql);
     } catch (HindsightException e) {
@@ -99,19 +100,28 @@ final class DuckLoad {
     chunkBytes = 0;
   }
 
+  private String value(int place) {
+    var text = "v" + place;
+    var type = fields.get(place).type();
+    return DuckTypes.holdsEveryValue(type)
+        ? DuckTypes.parse(text, type)
+        : "case when %1$s is not null then coalesce(try(%2$s), error('unfit %3$s: ' || left(%1$s, 80))) end"
+            .formatted(text, DuckTypes.parse(text, type), place);
+  }
+
   private HindsightException explain(HindsightException failure) {
-    var found =
-        Pattern.compile(
-                "Conversion Error: (.*?)(?: when casting from source column v(\\d+))?(?:\\R|$)")
-            .matcher(failure.problem());
+    var found = UNFIT.matcher(failure.problem());
     if (!found.find()) {
       return failure;
     }
-    var column =
-        found.group(2) == null
-            ? "a column"
-            : "column " + fields.get(Integer.parseInt(found.group(2))).name();
+    var field = fields.get(Integer.parseInt(found.group(1)));
+    var alternative = DuckTypes.alternativeTo(field.type());
     return new HindsightException(
-        UNFIT_VALUE, "%s cannot hold a value: %s".formatted(column, found.group(1)), null, failure);
+        UNFIT_VALUE,
+        "column %s, of type %s, cannot hold the value %s"
+            .formatted(field.name(), field.type(), found.group(2)),
+        alternative.map(Advice::text).orElse(null),
+        alternative.map(Advice::remedy).orElse(null),
+        failure);
   }
 }

@@ -6,21 +6,27 @@ import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.function.LongConsumer;
-import java.util.stream.Collectors;
 import org.duckdb.DuckDBDriver;
 
 /** A DuckDB file, which no other process can open until this is closed. */
 final class DuckWarehouse implements Warehouse {
   /** Opened directly, a file would be a catalog whose name can clash with a schema's. */
-  private static final String CATALOG = "__$target";
+  static final String CATALOG = "__$target";
 
   private final Session session;
   private final ScratchDirectory scratch;
+  private final Set<String> schemas = new HashSet<>();
+
+  /** DuckDB lists the columns of all tables to find those of one, so that is done once. */
+  private final Map<Table, Map<String, String>> columns = new HashMap<>();
 
   private DuckWarehouse(Session session, ScratchDirectory scratch) {
     this.session = session;
@@ -75,7 +81,12 @@ final class DuckWarehouse implements Warehouse {
   }
 
   static String literal(Path path) {
-    return "'" + path.toAbsolutePath().toString().replace("'", "''") + "'";
+    return CommonSql.string(path.toAbsolutePath().toString());
+  }
+
+  @Override
+  public String literal(String text) {
+    return CommonSql.string(text);
   }
 
   @Override
@@ -86,6 +97,18 @@ final class DuckWarehouse implements Warehouse {
   @Override
   public void begin() {
     // The settings and the lock last as long as the file is open.
+    schemas.clear();
+    columns.clear();
+    session.list(
+        "select schema_name, table_name, column_name, coalesce(comment, '') from duckdb_columns() where database_name = ?",
+        row ->
+            columns
+                    .computeIfAbsent(
+                        fold(new Table(row.getString(1), row.getString(2))),
+                        table -> new HashMap<>())
+                    .put(row.getString(3), row.getString(4))
+                == null,
+        CATALOG);
   }
 
   @Override
@@ -103,44 +126,66 @@ final class DuckWarehouse implements Warehouse {
   }
 
   @Override
-  public String typeFor(String storedType) {
-    return DuckTypes.of(storedType);
+  public String typeFor(String storedType, Typing typing) {
+    return DuckTypes.of(storedType, typing);
+  }
+
+  @Override
+  public boolean hasOwnTypes() {
+    return true;
   }
 
   @Override
   public boolean holdsText(TargetColumn field) {
-    return field.type().equals(DuckTypes.TEXT);
+    return List.of(DuckTypes.TEXT, DuckTypes.JSON).contains(DuckTypes.elementOf(field.type()));
   }
 
   @Override
   public Map<String, String> columnsOf(Table table) {
-    return session
-        .list(
-            """
-            select column_name, coalesce(comment, '')
-            from duckdb_columns()
-            where database_name = ? and lower(schema_name) = lower(?) and lower(table_name) = lower(?)
-            """,
-            row -> Map.entry(row.getString(1), row.getString(2)),
-            CATALOG,
-            table.schema(),
-            table.name())
-        .stream()
-        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (one, other) -> one));
+    return columns.getOrDefault(fold(table), Map.of());
   }
 
   @Override
   public void createSchema(String schema) {
-    session.script(
-        "create schema if not exists " + CommonSql.name(CATALOG) + "." + CommonSql.name(schema));
+    if (schemas.add(schema)) {
+      session.script(
+          "create schema if not exists " + CommonSql.name(CATALOG) + "." + CommonSql.name(schema));
+    }
+  }
+
+  @Override
+  public Indexes liftIndexes(Table table) {
+    return DuckIndexes.lift(this, table);
   }
 
   @Override
   public boolean converts(Table table, TargetColumn field, String type) {
-    return session.number(
-            "select count(*) from %s where try_cast(try_cast(%s as %s) as %s)::text is distinct from %2$s::text"
-                .formatted(qualified(table), field.quoted(), type, field.type()))
+    String isLost;
+    if (isParsed(field, type)) {
+      isLost =
+          "%s is not null and try(%s) is null".formatted(field.quoted(), converted(field, type));
+    } else if (DuckTypes.isList(field.type()) && !DuckTypes.isList(type)) {
+      // A list's text would be DuckDB's, beside PostgreSQL's in later rows.
+      isLost = field.quoted() + " is not null";
+    } else {
+      isLost =
+          "try_cast(try_cast(%s as %s) as %s)::text is distinct from %1$s::text"
+              .formatted(field.quoted(), type, field.type());
+    }
+    return session.number("select count(*) from %s where %s".formatted(qualified(table), isLost))
         == 0;
+  }
+
+  @Override
+  public String converted(TargetColumn field, String type) {
+    return isParsed(field, type)
+        ? DuckTypes.parse(field.quoted(), type)
+        : Warehouse.super.converted(field, type);
+  }
+
+  /** Whether the column has PostgreSQL's text for values of the type. */
+  private static boolean isParsed(TargetColumn field, String type) {
+    return field.type().equals(DuckTypes.TEXT) && DuckTypes.isOptional(type);
   }
 
   @Override

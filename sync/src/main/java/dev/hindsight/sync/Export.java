@@ -61,17 +61,17 @@ public record Export(Path file) {
   }
 
   /** Writes the query's rows in their order, in the types that a DuckDB target would have. */
-  public long parquet(Session session, String query) {
-    return write(draft -> session.inTransaction(() -> parquet(session, query, draft)));
+  public long parquet(Session session, String query, Typing typing) {
+    return write(draft -> session.inTransaction(() -> parquet(session, query, typing, draft)));
   }
 
-  private static long parquet(Session session, String query, Path draft) {
+  private static long parquet(Session session, String query, Typing typing, Path draft) {
     var columns = ResultColumn.of(session, query);
     var fields =
         columns.stream()
-            .map(one -> TargetColumn.own(one.name(), DuckTypes.of(one.type())))
+            .map(one -> TargetColumn.own(one.name(), DuckTypes.of(one.type(), typing)))
             .toList();
-    var exact = ResultColumn.exactly(session, query, columns);
+    var exact = ResultColumn.exactly(session, query, columns, typing.style() != Typing.Style.TEXT);
     try (var duck = DuckWarehouse.open(draft.resolveSibling("rows.duckdb"))) {
       var clash = TargetColumn.clash(fields, duck::fold);
       if (clash.isPresent()) {
@@ -86,6 +86,7 @@ public record Export(Path file) {
               "create temporary table %s (%s)"
                   .formatted(table, CommonSql.list(fields, TargetColumn::definition)));
       long rows = duck.load(session, exact, table, fields, count -> {});
+      fields.forEach(field -> requirePortable(duck.session(), table, field));
       // Row groups can be limited by size only if order is waived, and one thread keeps it anyway.
       duck.session().script("set threads = 1; set preserve_insertion_order = false");
       duck.session()
@@ -94,10 +95,39 @@ public record Export(Path file) {
                   .formatted(table, DuckWarehouse.literal(draft)));
       return rows;
     } catch (HindsightException e) {
-      throw e.is(DuckLoad.UNFIT_VALUE)
-          ? new HindsightException(
-              e.sqlState(), "in Parquet, " + e.problem(), "CSV and JSON Lines hold any value.", e)
-          : e;
+      if (!e.is(DuckLoad.UNFIT_VALUE)) {
+        throw e;
+      }
+      var problem = "in Parquet, " + e.problem();
+      throw e.hint() != null
+          ? e.withProblem(problem)
+          : new HindsightException(e.sqlState(), problem, "CSV and JSON Lines hold any value.", e);
+    }
+  }
+
+  /** DuckDB writes these as numbers that other readers refuse, or take for another time. */
+  private static void requirePortable(Session duck, String table, TargetColumn field) {
+    var isForeign =
+        switch (DuckTypes.elementOf(field.type())) {
+          case "DATE", "TIMESTAMP", "TIMESTAMPTZ" -> "isinf(v)";
+          case "TIME" -> "v = time '24:00'";
+          default -> null;
+        };
+    if (isForeign == null) {
+      return;
+    }
+    var values =
+        DuckTypes.isList(field.type()) ? "unnest(%s)".formatted(field.quoted()) : field.quoted();
+    var found =
+        duck.listPlain(
+            "select v::text from (select %s from %s) every(v) where %s limit 1"
+                .formatted(values, table, isForeign),
+            row -> row.getString(1));
+    if (!found.isEmpty()) {
+      throw new HindsightException(
+          DuckLoad.UNFIT_VALUE,
+          "column %s cannot hold the value %s".formatted(field.name(), found.get(0)),
+          null);
     }
   }
 

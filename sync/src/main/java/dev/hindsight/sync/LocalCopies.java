@@ -1,13 +1,20 @@
 package dev.hindsight.sync;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Table;
 import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
+import dev.hindsight.feed.SourceTable;
 import dev.hindsight.history.Condition;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +24,8 @@ public final class LocalCopies {
    * One such table.
    *
    * @param table its name, quoted for SQL
-   * @param isOrphan whether its source was dropped, so that sync leaves it alone
+   * @param isOrphan whether its source was dropped or has lost its name to another table, so that
+   *     sync leaves it alone
    */
   private record Copy(
       Instance source,
@@ -43,25 +51,39 @@ public final class LocalCopies {
     if (warehouse.columnsOf(new Table("hindsight_sync", "tables")).isEmpty()) {
       return List.of();
     }
-    var sources = Sync.sources(session, List.of());
-    return new Ledger(warehouse)
-        .read().stream()
-            .filter(replica -> replica.position().isFrom(session))
-            .filter(replica -> Reshaping.isOurs(warehouse, replica.table()))
-            .flatMap(
-                replica ->
-                    sources.stream()
-                        .filter(source -> source.instance().id() == replica.instanceId())
-                        .map(
-                            source ->
-                                new Copy(
-                                    source.instance(),
-                                    replica.table(),
-                                    warehouse.qualified(replica.table()),
-                                    replica.chosenSchema(),
-                                    replica.mode(),
-                                    source.isDropped())))
-            .toList();
+    var sources = SourceTable.of(session, Instance.all(session));
+    var bySchema =
+        new Ledger(warehouse)
+            .read().stream()
+                .filter(replica -> replica.position().isFrom(session))
+                .filter(replica -> Reshaping.isOurs(warehouse, replica.table()))
+                .collect(groupingBy(Replica::chosenSchema, TreeMap::new, toList()));
+    var found = new ArrayList<Copy>();
+    bySchema.forEach(
+        (schema, replicas) -> {
+          var options = new Sync.Options(List.of(), null, schema, false);
+          var followed =
+              new TableChoice(session, options, sources, replicas)
+                  .picks().stream()
+                      .filter(pick -> !pick.takesOver())
+                      .map(TableChoice.Pick::target)
+                      .collect(toSet());
+          for (var replica : replicas) {
+            sources.stream()
+                .filter(source -> source.instance().id() == replica.instanceId())
+                .map(
+                    source ->
+                        new Copy(
+                            source.instance(),
+                            replica.table(),
+                            warehouse.qualified(replica.table()),
+                            schema,
+                            replica.mode(),
+                            !followed.contains(replica.table())))
+                .forEach(found::add);
+          }
+        });
+    return found;
   }
 
   /** Their names, quoted for SQL. */

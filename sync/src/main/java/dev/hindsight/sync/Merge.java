@@ -94,10 +94,10 @@ record Merge(
         stage(
             replica.fields(),
             List.of(
-                TargetColumn.own("__$gone", warehouse.typeFor("boolean")),
+                TargetColumn.own("__$gone", warehouse.typeFor("boolean", Typing.USUAL)),
                 Reshaping.stamp(warehouse, "__$since"),
                 Reshaping.stamp(warehouse, "__$until")),
-            loader -> feed.states(window, replica, floor, warehouse, loader));
+            loader -> feed.states(window, replica, floor, loader));
     if (replica.mode() == Mode.HISTORY) {
       run(
           """

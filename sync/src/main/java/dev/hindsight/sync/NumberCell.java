@@ -22,7 +22,7 @@ record NumberCell(Number value, String format) {
 
   /** Empty unless the number is exactly the value whose text this is. */
   static Optional<NumberCell> of(String type, String text) {
-    return switch (type.replaceFirst("\\(.*", "")) {
+    return switch (type.replaceFirst("\\(.*\\)", "")) {
       case "smallint", "integer", "bigint", "numeric" -> decimal(text);
       case "real", "double precision" -> floating(Double.parseDouble(text));
       case "date" -> time(text + " 00:00:00", "yyyy-mm-dd");

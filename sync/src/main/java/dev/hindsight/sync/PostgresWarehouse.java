@@ -43,8 +43,13 @@ record PostgresWarehouse(Session session) implements Warehouse {
   }
 
   @Override
-  public String typeFor(String storedType) {
+  public String typeFor(String storedType, Typing typing) {
     return storedType;
+  }
+
+  @Override
+  public String literal(String text) {
+    return session.literal(text);
   }
 
   /** Money travels as a count of minor units. */

@@ -41,10 +41,10 @@ final class Refresh {
   }
 
   /** Reloads a table whose changes since its position cannot all be read. */
-  Sync.Outcome restart(Replica before, Optional<Window> readable) {
+  Sync.Outcome restart(Replica before, Optional<Window> readable, String reason) {
     shape.alter(before, Set.of());
     readable.ifPresent(window -> erase(before, window));
-    return reload(before, cut, "it was asked for");
+    return reload(before, cut, reason);
   }
 
   Sync.Outcome advance(Replica before, Window window) {

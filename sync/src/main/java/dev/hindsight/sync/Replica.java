@@ -9,6 +9,7 @@ import java.util.List;
  * A target table, and what it is a copy of.
  *
  * @param chosenSchema the schema that the user asked for, or empty for the source's
+ * @param typing with no part left open
  * @param position the last commit that it reflects
  * @param time that commit's time in ISO style; it never goes back
  */
@@ -17,6 +18,7 @@ record Replica(
     String chosenSchema,
     int instanceId,
     Mode mode,
+    Typing typing,
     List<TargetColumn> fields,
     Position position,
     String time) {
@@ -40,14 +42,14 @@ record Replica(
               .orElse(-field.ordinal());
       matched.add(new TargetColumn(ordinal, field.name(), field.type(), field.keyPlace()));
     }
-    return new Replica(table, chosenSchema, instanceId, mode, matched, position, time);
+    return new Replica(table, chosenSchema, instanceId, mode, typing, matched, position, time);
   }
 
   /** The same with more columns, none of which is part of the key. */
   Replica with(List<TargetColumn> more) {
     var all = new ArrayList<>(fields);
     more.forEach(field -> all.add(field.atKeyPlace(0)));
-    return new Replica(table, chosenSchema, instanceId, mode, all, position, time);
+    return new Replica(table, chosenSchema, instanceId, mode, typing, all, position, time);
   }
 
   /** The same with its former columns, and with as much of its earlier key as it still has. */
@@ -58,7 +60,7 @@ record Replica(
       all.add(
           field.atKeyPlace(isSetAside ? 0 : earlier.keyOrdinals().indexOf(field.ordinal()) + 1));
     }
-    return new Replica(table, chosenSchema, instanceId, mode, all, position, time);
+    return new Replica(table, chosenSchema, instanceId, mode, typing, all, position, time);
   }
 
   /** Its name for people. */

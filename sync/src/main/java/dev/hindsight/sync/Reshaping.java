@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives a target table the columns that it is to have. It comes before any row is written, as
@@ -23,6 +24,8 @@ final class Reshaping {
   private final Replica replica;
   private final String table;
   private final List<TargetColumn> former = new ArrayList<>();
+  private final Set<String> names = new HashSet<>();
+  private @Nullable Indexes lifted;
   private boolean needsReload;
   private boolean needsKey;
 
@@ -51,7 +54,7 @@ final class Reshaping {
   }
 
   static TargetColumn stamp(Warehouse warehouse, String name) {
-    return TargetColumn.own(name, warehouse.typeFor("timestamp with time zone"));
+    return TargetColumn.own(name, warehouse.typeFor("timestamp with time zone", Typing.USUAL));
   }
 
   /** Whether {@link #alter} left values that changes alone would not put right. */
@@ -85,6 +88,7 @@ final class Reshaping {
    * @param inexact the columns in which unread changes have values that do not fit the new type
    */
   void alter(Replica before, Set<Integer> inexact) {
+    warehouse.columnsOf(replica.table()).keySet().forEach(name -> names.add(warehouse.fold(name)));
     needsKey =
         !before.keyOrdinals().equals(replica.keyOrdinals())
             || before.key().stream()
@@ -98,7 +102,9 @@ final class Reshaping {
       if (next.isPresent() && retype(old, next.get().type(), inexact.contains(old.ordinal()))) {
         kept.add(old);
       } else if (next.isEmpty() && replica.mode() != Mode.HISTORY) {
+        indexes().dropColumn(old.name());
         run("alter table %s drop column %s", old.quoted());
+        names.remove(warehouse.fold(old.name()));
       } else {
         former.add(old);
       }
@@ -114,6 +120,7 @@ final class Reshaping {
       if (old.isEmpty()) {
         vacate(field.name());
         run("alter table %s add column %s", field.definition());
+        names.add(warehouse.fold(field.name()));
       } else if (renamed.contains(old.get())) {
         vacate(field.name());
         rename("__$moving" + field.ordinal(), field.name());
@@ -126,6 +133,17 @@ final class Reshaping {
     if (needsKey) {
       warehouse.addKey(replica);
     }
+    if (lifted != null) {
+      lifted.restore();
+    }
+  }
+
+  /** Lifts them, unless that has been done. */
+  private Indexes indexes() {
+    if (lifted == null) {
+      lifted = warehouse.liftIndexes(replica.table());
+    }
+    return lifted;
   }
 
   private Optional<TargetColumn> successor(TargetColumn old) {
@@ -142,10 +160,11 @@ final class Reshaping {
     if (!converts && replica.mode().keepsPast()) {
       return false;
     }
+    indexes();
     warehouse.retype(
         replica.table(),
         new TargetColumn(old.ordinal(), old.name(), type, old.keyPlace()),
-        (converts ? old.quoted() : "null") + "::" + type);
+        converts ? warehouse.converted(old, type) : "null::" + type);
     return true;
   }
 
@@ -156,8 +175,7 @@ final class Reshaping {
 
   /** A former column that holds the name becomes name_old1, or the next that is free. */
   private void vacate(String name) {
-    Set<String> taken = new HashSet<>();
-    warehouse.columnsOf(replica.table()).keySet().forEach(one -> taken.add(warehouse.fold(one)));
+    var taken = new HashSet<>(names);
     if (!taken.contains(warehouse.fold(name))) {
       return;
     }
@@ -178,7 +196,10 @@ final class Reshaping {
   }
 
   private void rename(String from, String to) {
+    indexes().renameColumn(from, to);
     run("alter table %s rename column %s to %s", CommonSql.name(from), CommonSql.name(to));
+    names.remove(warehouse.fold(from));
+    names.add(warehouse.fold(to));
   }
 
   /** The template's first blank is the table. */

@@ -8,14 +8,18 @@ import dev.hindsight.database.Remedy;
 import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.feed.Position;
-import dev.hindsight.feed.SourceTable;
 import dev.hindsight.history.Moment;
+import dev.hindsight.history.SharedSnapshot;
 import dev.hindsight.history.Window;
-import java.util.ArrayList;
+import dev.hindsight.sync.TableChoice.Pick;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** One transaction in the target, which brings every chosen table to the same source commit. */
@@ -23,43 +27,59 @@ final class Round {
   private static final String DUPLICATE_TABLE = "42P07";
 
   private final Session source;
+  private final SharedSnapshot snapshot;
   private final Warehouse warehouse;
   private final Sync.Options options;
   private final Sync.Listener listener;
   private final Ledger ledger;
-  private final List<Replica> replicas;
+  private final Map<Table, Replica> replicas = new LinkedHashMap<>();
+  private final Map<Position, Boolean> foreignness = new HashMap<>();
   private final Position cut;
   private final String now;
-  private final List<Table> written = new ArrayList<>();
+  private final Set<Table> written = new HashSet<>();
 
   /** Takes the cut once other syncs are shut out, so that no stored position is beyond it. */
-  Round(Session source, Warehouse warehouse, Sync.Options options, Sync.Listener listener) {
+  Round(
+      Session source,
+      SharedSnapshot snapshot,
+      Warehouse warehouse,
+      Sync.Options options,
+      Sync.Listener listener) {
     this.source = source;
+    this.snapshot = snapshot;
     this.warehouse = warehouse;
     this.options = options;
     this.listener = listener;
     warehouse.begin();
     ledger = new Ledger(warehouse);
-    replicas = ledger.read();
+    ledger.read().stream()
+        .filter(replica -> Reshaping.isOurs(warehouse, replica.table()))
+        .forEach(replica -> replicas.put(replica.table(), replica));
     cut = Position.latest(source);
     now = warehouse.session().text("select now()::text").orElseThrow();
   }
 
-  Position cut() {
+  /** Stores the positions of the tables that were refreshed, and returns the one that they have. */
+  Position finish() {
+    ledger.write();
     return cut;
   }
 
   /** The tables that an earlier round of the same kind filled from this source. */
-  List<Replica> known() {
-    return replicas.stream()
+  List<Replica> copies() {
+    return replicas.values().stream()
         .filter(replica -> replica.chosenSchema().equals(options.chosenSchema()))
         .filter(replica -> !isForeign(replica))
         .toList();
   }
 
   private boolean isForeign(Replica replica) {
+    return foreignness.computeIfAbsent(replica.position(), this::isForeign);
+  }
+
+  private boolean isForeign(Position position) {
     try {
-      replica.position().require(source);
+      position.require(source);
       return false;
     } catch (HindsightException e) {
       if (!e.is(SqlState.FOREIGN_POSITION)) {
@@ -69,29 +89,24 @@ final class Round {
     }
   }
 
-  /** A table keeps the name under which it was created. */
-  Sync.Outcome refresh(
-      SourceTable table, @Nullable Replica known, Function<Instance, SourceReader> feeds) {
-    var name =
-        known != null && !warehouse.columnsOf(known.table()).isEmpty()
-            ? known.table()
-            : new Table(
-                options.chosenSchema().isEmpty() ? table.name().schema() : options.chosenSchema(),
-                table.name().name());
+  /** After a failure, the round has to be rolled back. */
+  Sync.Outcome refresh(Pick pick, boolean reloads) {
     try {
-      return refresh(name, feeds.apply(table.instance()));
+      return write(pick, reloads);
     } catch (HindsightException e) {
       var fix = fix(e);
       throw new HindsightException(
           e.sqlState(),
-          "cannot sync %s: %s".formatted(table.instance().source(), firstLine(e.problem())),
-          "The target is unchanged. " + fix.text(),
+          "cannot sync %s: %s".formatted(pick.instance().source(), firstLine(e.problem())),
+          (options.keepsGoing() ? "Its copy stays as it was. " : "The target is unchanged. ")
+              + fix.text(),
           fix.remedy(),
           e);
     }
   }
 
-  private Sync.Outcome refresh(Table name, SourceReader feed) {
+  private Sync.Outcome write(Pick pick, boolean reloads) {
+    var name = pick.target();
     var before = claim(name);
     var mode =
         options.mode() != null ? options.mode() : before == null ? Mode.MIRROR : before.mode();
@@ -105,20 +120,23 @@ final class Round {
     if (before != null) {
       warehouse.requireHarmless(name);
     }
+    var typing = options.typing().or(before == null ? Typing.USUAL : before.typing());
+    var feed = new SourceReader(source, snapshot, pick.instance(), warehouse, typing);
     var after =
         new Replica(
             name,
             options.chosenSchema(),
             feed.instance().id(),
             mode,
-            feed.fields(warehouse),
+            typing,
+            feed.fields(),
             cut,
             feed.timeAt(cut.lsn(), before == null ? "-infinity" : before.time()));
     var refresh = new Refresh(warehouse, feed, after, now, listener);
     Sync.Outcome outcome;
     if (before == null) {
       outcome = refresh.create();
-    } else if (!options.reloads()) {
+    } else if (!reloads && !pick.takesOver()) {
       outcome = refresh.advance(before, windowAfter(before, feed.instance()));
     } else {
       boolean isSame = before.instanceId() == after.instanceId() && !isForeign(before);
@@ -130,9 +148,10 @@ final class Round {
                           Window.between(
                               source, feed.instance(), null, new Moment.Commit(cut.lsn())))
                       .map(whole -> later(whole, before))
-                  : Optional.empty());
+                  : Optional.empty(),
+              pick.takesOver() ? "another table has taken its name" : "it was asked for");
     }
-    ledger.write(before, after);
+    ledger.note(before, after);
     return outcome;
   }
 
@@ -144,31 +163,28 @@ final class Round {
 
   /** What the ledger says of the table, or null if there is no such table yet. */
   private @Nullable Replica claim(Table name) {
-    if (written.contains(name)) {
+    if (!written.add(warehouse.fold(name))) {
       throw new HindsightException(
           SqlState.INVALID_PARAMETER,
           "another table goes to %s.%s too".formatted(name.schema(), name.name()),
           "Sync them to different schemas, or rename the table that is in the target.");
     }
-    written.add(name);
-    if (warehouse.columnsOf(name).isEmpty()) {
-      return null;
+    var replica = replicas.get(name);
+    if (replica == null && !warehouse.columnsOf(name).isEmpty()) {
+      throw new HindsightException(
+          DUPLICATE_TABLE,
+          "the target already has a table %s.%s, which sync did not create for it"
+              .formatted(name.schema(), name.name()),
+          "Rename that table, or choose another schema.",
+          Remedy.CHOOSE_TARGET_SCHEMA);
     }
-    return replicas.stream()
-        .filter(replica -> replica.table().equals(name) && Reshaping.isOurs(warehouse, name))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new HindsightException(
-                    DUPLICATE_TABLE,
-                    "the target already has a table %s.%s, which sync did not create for it"
-                        .formatted(name.schema(), name.name()),
-                    "Rename that table, or choose another schema.",
-                    Remedy.CHOOSE_TARGET_SCHEMA));
+    return replica;
   }
 
   private Window windowAfter(Replica before, Instance instance) {
-    before.position().require(source);
+    if (isForeign(before)) {
+      before.position().require(source);
+    }
     if (before.instanceId() != instance.id()) {
       throw new HindsightException(
           SqlState.FALLEN_BEHIND,
@@ -188,7 +204,9 @@ final class Round {
     if (failure.is(SqlState.FALLEN_BEHIND)) {
       return new Advice("Load the table anew, in place.", Remedy.RELOAD_TARGET);
     }
-    if (state.startsWith("22") && !failure.is(SqlState.INVALID_PARAMETER)) {
+    if (state.startsWith("22")
+        && !failure.is(SqlState.INVALID_PARAMETER)
+        && failure.remedy() == null) {
       return new Advice(
           "Correct the value in the source, or enable the table without its column."
               + " If the value is in a past version, load the table anew.",

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Lsn;
-import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.OutputSettings;
 import dev.hindsight.database.Session;
@@ -12,18 +11,17 @@ import dev.hindsight.database.SqlState;
 import dev.hindsight.feed.Amounts;
 import dev.hindsight.feed.Breaks;
 import dev.hindsight.feed.Breaks.Break;
-import dev.hindsight.history.AsOf;
 import dev.hindsight.history.Changes;
 import dev.hindsight.history.Column;
-import dev.hindsight.history.Moment;
+import dev.hindsight.history.SharedSnapshot;
 import dev.hindsight.history.Window;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One table's rows and changes in the source, in the shape that it had when this was made. Each
@@ -32,6 +30,15 @@ import java.util.function.ToLongFunction;
 final class SourceReader {
   /** Whether a change is the marker that forget leaves in place of a key's history. */
   private static final String IS_MARKER = "cdc.is_forgotten(\"__$update_mask\")";
+
+  /** The arrays that are declared with several dimensions, or whose text has no commas. */
+  private static final String UNLISTABLE =
+      """
+      select pg_catalog.quote_ident(attname)
+      from pg_catalog.pg_attribute
+      join pg_catalog.pg_type on pg_type.oid = atttypid
+      where attrelid = pg_catalog.to_regclass(?) and (greatest(attndims, typndims) > 1 or typdelim <> ',')
+      """;
 
   /**
    * What a window holds.
@@ -45,21 +52,32 @@ final class SourceReader {
   }
 
   private final Session session;
-  private final Database database;
+  private final SharedSnapshot snapshot;
   private final Instance instance;
-  private final Consumer<Session> catchUp;
+  private final Warehouse warehouse;
+  private final Typing typing;
   private final List<Column> shape;
   private final List<Column> columns;
-  private final String function;
+  private final List<String> unlistable;
+  private @Nullable String function;
 
-  SourceReader(Session session, Database database, Instance instance, Consumer<Session> catchUp) {
+  SourceReader(
+      Session session,
+      SharedSnapshot snapshot,
+      Instance instance,
+      Warehouse warehouse,
+      Typing typing) {
     this.session = session;
-    this.database = database;
+    this.snapshot = snapshot;
     this.instance = instance;
-    this.catchUp = catchUp;
+    this.warehouse = warehouse;
+    this.typing = typing;
     shape = Column.of(session, instance);
     columns = shape.stream().filter(Column::isKnown).toList();
-    function = Changes.of(session, instance, false, null).function();
+    unlistable =
+        warehouse.hasOwnTypes() && columns.stream().anyMatch(SourceReader::isArray)
+            ? session.list(UNLISTABLE, row -> row.getString(1), instance.source())
+            : List.of();
   }
 
   Session session() {
@@ -71,7 +89,7 @@ final class SourceReader {
   }
 
   /** The columns as the target would have them. A key is none if the log lacks a part of it. */
-  List<TargetColumn> fields(Warehouse warehouse) {
+  List<TargetColumn> fields() {
     boolean hasKey = shape.stream().allMatch(column -> column.isKnown() || column.keyPlace() == 0);
     return columns.stream()
         .map(
@@ -79,15 +97,26 @@ final class SourceReader {
                 new TargetColumn(
                     column.ordinal(),
                     column.name(),
-                    typeIn(warehouse, column.storedType()),
+                    targetType(column, column.storedType()),
                     hasKey ? column.keyPlace() : 0))
         .toList();
   }
 
-  private String typeIn(Warehouse warehouse, String storedType) {
-    boolean isMisread =
-        storedType.startsWith("money") && !warehouse.holdsMoney(Amounts.scale(session));
-    return warehouse.typeFor(isMisread ? storedType.replace("money", "numeric") : storedType);
+  /** Takes one of the types that the column has had in the change table. */
+  private String targetType(Column column, String storedType) {
+    var type = storedType;
+    if (type.startsWith("money") && !warehouse.holdsMoney(Amounts.scale(session))) {
+      type = type.replace("money", "numeric");
+    }
+    // An array of enums or composites is stored as its text.
+    if (warehouse.hasOwnTypes() && isArray(column) && type.matches("text|.*\\[]")) {
+      type = unlistable.contains(column.source()) ? "text" : type.equals("text") ? "text[]" : type;
+    }
+    return warehouse.typeFor(type, typing);
+  }
+
+  private static boolean isArray(Column column) {
+    return column.sourceCast().matches("(?s).*\\[]( collate .*)?");
   }
 
   /**
@@ -138,21 +167,21 @@ final class SourceReader {
   /** Gives the reader a query for the rows at a commit, each followed by these expressions. */
   long rows(Lsn at, List<TargetColumn> fields, List<String> extras, ToLongFunction<String> reader) {
     var count = new AtomicLong();
-    new AsOf(session, database, instance, catchUp, null)
-        .readUnordered(
-            new Moment.Commit(at),
-            rows -> {
-              pin();
-              requireShape();
-              count.set(
-                  reader.applyAsLong(
-                      "select %s%s from (%s) loaded"
-                          .formatted(
-                              CommonSql.list(
-                                  fields, field -> asStored(columnOf(field)) + field.cast()),
-                              extras.stream().map(extra -> ", " + extra).collect(joining()),
-                              rows)));
-            });
+    snapshot.read(
+        instance,
+        at,
+        columns,
+        rows -> {
+          pin();
+          requireShape();
+          count.set(
+              reader.applyAsLong(
+                  "select %s%s from (%s) loaded"
+                      .formatted(
+                          CommonSql.list(fields, field -> asStored(columnOf(field)) + field.cast()),
+                          extras.stream().map(extra -> ", " + extra).collect(joining()),
+                          rows)));
+        });
     return count.get();
   }
 
@@ -191,12 +220,7 @@ final class SourceReader {
    * until when. Unlike net changes, it has the rows that came and went within the window. Times
    * never fall, even where the server's clock went back.
    */
-  long states(
-      Window window,
-      Replica replica,
-      String floor,
-      Warehouse warehouse,
-      ToLongFunction<String> reader) {
+  long states(Window window, Replica replica, String floor, ToLongFunction<String> reader) {
     var query =
         """
         select %1$s, "__$operation" = 1, "__$since", "__$until"
@@ -218,10 +242,8 @@ final class SourceReader {
                     replica.fields(),
                     field ->
                         field.keyPlace() > 0 || replica.mode() == Mode.SOFT_DELETE
-                            ? valueOf(field, warehouse)
-                            : "case when \"__$operation\" <> 1 then "
-                                + valueOf(field, warehouse)
-                                + " end"),
+                            ? valueOf(field)
+                            : "case when \"__$operation\" <> 1 then " + valueOf(field) + " end"),
                 changes(window),
                 CommonSql.time(floor),
                 window.first().literal(),
@@ -231,9 +253,8 @@ final class SourceReader {
                     replica.key(),
                     part ->
                         warehouse.holdsText(part)
-                            ? "pg_catalog.format('%%s', %s) collate \"C\""
-                                .formatted(valueOf(part, warehouse))
-                            : valueOf(part, warehouse)),
+                            ? "pg_catalog.format('%%s', %s) collate \"C\"".formatted(valueOf(part))
+                            : valueOf(part)),
                 replica.mode() == Mode.HISTORY ? "\"__$next\" <> \"__$start_lsn\"" : "false");
     return steadily(
         () -> {
@@ -244,14 +265,18 @@ final class SourceReader {
   }
 
   /** A field's value in a change, from those of its column's types that the field holds. */
-  private String valueOf(TargetColumn field, Warehouse warehouse) {
-    var fitting = new ArrayList<String>();
+  private String valueOf(TargetColumn field) {
     var column =
         shape.stream().filter(one -> one.ordinal() == field.ordinal()).findFirst().orElseThrow();
+    var fitting = new ArrayList<String>();
     for (int i = 0; i < column.versions().size(); i++) {
-      if (typeIn(warehouse, column.versionTypes().get(i)).equals(field.type())) {
+      if (targetType(column, column.versionTypes().get(i)).equals(field.type())) {
         fitting.add(column.versions().get(i) + field.cast());
       }
+    }
+    if (fitting.isEmpty()) {
+      // It is a former column, from before the table got another typing.
+      return "coalesce(%s)".formatted(CommonSql.list(column.versions(), SourceReader::output));
     }
     return fitting.size() == 1
         ? fitting.get(0)
@@ -268,6 +293,9 @@ final class SourceReader {
   }
 
   private String changes(Window window) {
+    if (function == null) {
+      function = Changes.of(session, instance, false, null).function();
+    }
     return "%s(%s, %s, 'all') changes"
         .formatted(function, window.first().literal(), window.last().literal());
   }

@@ -37,7 +37,7 @@ public final class Spreadsheet {
   public static long write(Session session, String query, OutputStream file) {
     var columns = ResultColumn.of(session, query);
     return session.stream(
-        ResultColumn.exactly(session, query, columns),
+        ResultColumn.exactly(session, query, columns, false),
         ROWS_IN_MEMORY,
         rows -> {
           try {

@@ -19,8 +19,19 @@ interface Warehouse extends AutoCloseable {
   /** What is left of a name when the target compares it with others. */
   String fold(String name);
 
+  default Table fold(Table table) {
+    return new Table(fold(table.schema()), fold(table.name()));
+  }
+
   /** The type that holds the values of a change table's type. */
-  String typeFor(String storedType);
+  String typeFor(String storedType, Typing typing);
+
+  /** Whether its types are others than the source's, so that a {@link Typing} counts. */
+  default boolean hasOwnTypes() {
+    return false;
+  }
+
+  String literal(String text);
 
   /** Whether its type for money shows the amounts of a source whose money has so many decimals. */
   default boolean holdsMoney(int scale) {
@@ -30,7 +41,10 @@ interface Warehouse extends AutoCloseable {
   /** Whether the field holds its values' text, so that 1.0 and 1.00 are different keys. */
   boolean holdsText(TargetColumn field);
 
-  /** Each column's name and comment. It is empty only if nothing has the table's name. */
+  /**
+   * Each column's name and comment. It is empty only if nothing has the table's name. It need not
+   * show what the transaction itself has changed.
+   */
   Map<String, String> columnsOf(Table table);
 
   /** Fails if deleting the table's rows would change those of another. DuckDB has no such keys. */
@@ -38,8 +52,18 @@ interface Warehouse extends AutoCloseable {
 
   void createSchema(String schema);
 
-  /** Whether every value in the column survives a cast to the type and back. */
+  /** Makes it possible to rename, retype and drop the table's columns. */
+  default Indexes liftIndexes(Table table) {
+    return Indexes.UNTOUCHED;
+  }
+
+  /** Whether the type holds every value in the column exactly. */
   boolean converts(Table table, TargetColumn field, String type);
+
+  /** An expression for the column's values in a type to which it {@link #converts}. */
+  default String converted(TargetColumn field, String type) {
+    return field.quoted() + "::" + type;
+  }
 
   /** Gives the column the field's type, and these values. */
   void retype(Table table, TargetColumn field, String values);

@@ -25,19 +25,28 @@ class ExportTest {
   @Test
   void parquetHoldsEachValueExactlyAndInOrder(TestDatabase db) {
     db.execute(ValuesTest.TABLE, ValuesTest.ROWS.formatted(0));
+    db.execute(
+        "update item set tm = null where id = 1;"
+            + "update item set day = null, ts = null, tz = null where id = 2");
     var file = folder.resolve("it's.parquet");
     var read = "read_parquet(%s)".formatted(DuckWarehouse.literal(file));
     try (var session = Database.of(db.url()).open();
         var duck = Setup.duckDb()) {
-      assertThat(Export.to(file).parquet(session, "select * from item order by id")).isEqualTo(4);
+      assertThat(
+              Export.to(file).parquet(session, "select * from item order by id", Typing.ORIGINAL))
+          .isEqualTo(4);
       assertThat(Setup.rowsOf(duck, "select %s from %s".formatted(ValuesTest.AS_TEXT, read)))
-          .isEqualTo(ValuesTest.IN_DUCKDB);
+          .isEqualTo(
+              ValuesTest.IN_DUCKDB.stream()
+                  .map(row -> row.replaceAll("24:00:00|-?infinity", "null"))
+                  .toList());
       assertThat(
               Setup.rowsOf(duck, "select distinct typeof(id), typeof(d), typeof(tz) from " + read))
           .containsExactly("INTEGER|DECIMAL(38,2)|TIMESTAMP WITH TIME ZONE");
 
       Export.to(file)
-          .parquet(session, "select n, repeat('x', 100) from generate_series(0, 399999) n");
+          .parquet(
+              session, "select n, repeat('x', 100) from generate_series(0, 399999) n", Typing.OPEN);
       assertThat(Setup.rowsOf(duck, "select count(*) from " + read + " where n = file_row_number"))
           .containsExactly("400000");
     }
@@ -105,11 +114,12 @@ class ExportTest {
     Files.setPosixFilePermissions(file, ownerOnly);
     try (var session = Database.of(db.url()).open()) {
       var export = Export.to(file);
-      assertThatThrownBy(() -> export.parquet(session, "select 'NaN'::numeric(5,2) as price"))
+      assertThatThrownBy(
+              () -> export.parquet(session, "select 'NaN'::numeric(5,2) as price", Typing.OPEN))
           .hasMessageContainingAll("price", "NaN", "CSV");
       assertThatThrownBy(() -> export.xlsx(session, "select repeat('x', 32768) as body"))
           .hasMessageContainingAll("body", "32,767");
-      assertThatThrownBy(() -> export.parquet(session, "select 1 as \"A\", 2 as a"))
+      assertThatThrownBy(() -> export.parquet(session, "select 1 as \"A\", 2 as a", Typing.OPEN))
           .hasMessageContainingAll("letter case", "CSV");
       assertThat(file).hasContent("earlier");
       assertThat(folder.toFile().list()).containsExactly("rows");

@@ -209,9 +209,7 @@ class ModesTest {
           .containsExactly("1.0", "2.0", "3.25");
       assertThat(versions.apply("v_old1, v from history.retyped where id = 1"))
           .containsExactly("1|null", "2|2", "odd|null", "null|3", "null|4", "null|5");
-      assertThat(
-              versions.apply(
-                  (side.isDuck() ? "w" : "w_old1") + " from history.retyped where v_old1 = 'odd'"))
+      assertThat(versions.apply("w_old1 from history.retyped where v_old1 = 'odd'"))
           .containsExactly("no json");
       assertThat(versions.apply("v from history.rekeyed where id = 1"))
           .containsExactly("1", "2", "3");

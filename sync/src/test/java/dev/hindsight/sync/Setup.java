@@ -82,13 +82,13 @@ final class Setup {
     }
 
     List<Sync.Outcome> sync(Mode mode, String schema, boolean reloads) {
-      return new Sync(
-              Database.of(source.url()),
-              Target.parse(url, Map.of()),
-              new Sync.Options(List.of(), mode, schema, reloads),
-              new Sync.Listener() {})
+      return sync(new Sync.Options(List.of(), mode, schema, reloads), new Sync.Listener() {})
           .once()
           .outcomes();
+    }
+
+    Sync sync(Sync.Options options, Sync.Listener listener) {
+      return new Sync(Database.of(source.url()), Target.parse(url, Map.of()), options, listener);
     }
 
     boolean isDuck() {

@@ -68,7 +68,13 @@ class ValuesTest {
         "alter database %s set intervalstyle = 'sql_standard'".formatted(db.name()),
         "alter database %s set bytea_output = 'escape'".formatted(db.name()),
         "alter database %s set extra_float_digits = -5".formatted(db.name()));
-    setup.sides.forEach(Setup.Side::sync);
+    setup.postgres.sync();
+    setup
+        .duck
+        .sync(
+            new Sync.Options(List.of(), null, "", false, List.of(), false, Typing.ORIGINAL),
+            new Sync.Listener() {})
+        .once();
     db.execute(ROWS.formatted(10));
     setup.sides.forEach(Setup.Side::sync);
 

@@ -1,0 +1,69 @@
+package dev.hindsight.sync;
+
+import dev.hindsight.sync.TableChoice.Pick;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * The tables that have failed in a sync that keeps going. DuckDB has no savepoints, so a failure
+ * rolls the round back, and it starts over without that table. The order of the tables keeps that
+ * from costing more than one further pass, however many fail.
+ */
+final class Setbacks {
+  /** A table rests for so many times as long as it took to fail, and the others get the time. */
+  private static final int REST = 10;
+
+  private record Setback(Sync.Failure failure, long retryAtNanoTime) {}
+
+  private final Map<Integer, Setback> failed = new HashMap<>();
+  private final Set<Integer> leftOut = new HashSet<>();
+  private final Set<Integer> passed = new HashSet<>();
+
+  void beginRound() {
+    passed.clear();
+    leftOut.clear();
+    long now = System.nanoTime();
+    failed.forEach(
+        (id, setback) -> {
+          if (now - setback.retryAtNanoTime() < 0) {
+            leftOut.add(id);
+          }
+        });
+  }
+
+  /** Those to try: first the ones that failed in earlier rounds, last those that passed in this. */
+  List<Pick> inOrder(List<Pick> picks) {
+    return picks.stream()
+        .filter(pick -> !leftOut.contains(pick.id()))
+        .sorted(
+            Comparator.comparing((Pick pick) -> passed.contains(pick.id()))
+                .thenComparing(pick -> !failed.containsKey(pick.id())))
+        .toList();
+  }
+
+  void pass(Pick pick) {
+    passed.add(pick.id());
+    failed.remove(pick.id());
+  }
+
+  void fail(Pick pick, Sync.Failure failure, long startNanoTime) {
+    long now = System.nanoTime();
+    failed.put(pick.id(), new Setback(failure, now + REST * (now - startNanoTime)));
+    leftOut.add(pick.id());
+  }
+
+  Set<Integer> instanceIds() {
+    return Set.copyOf(failed.keySet());
+  }
+
+  Stream<Sync.Failure> among(List<Pick> picks) {
+    return picks.stream()
+        .flatMap(pick -> Stream.ofNullable(failed.get(pick.id())))
+        .map(Setback::failure);
+  }
+}

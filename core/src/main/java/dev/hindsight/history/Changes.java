@@ -12,29 +12,40 @@ import org.jspecify.annotations.Nullable;
  *
  * @param function the query function, quoted for SQL
  * @param columns the captured columns, quoted for SQL
+ * @param values those columns for a select list. A numeric has its precision and scale there, which
+ *     the change table leaves open and a typed file needs.
  * @param where the caller's own SQL condition on those columns
  */
 public record Changes(
+<<<<<<< HEAD
     Instance instance,
     String function,
     List<String> columns,
     boolean isNet,
     @Nullable String where) {
+=======
+    Instance instance, String function, List<String> columns, List<String> values, boolean isNet, @Nullable String where) {
+>>>>>>> 4402c8c (wip)
   /** Fails if the session may not read the instance, or wants net changes and it has no key. */
   public static Changes of(
       Session session, Instance instance, boolean isNet, @Nullable String where) {
-    return new Changes(
-        instance,
-        function(session, instance, isNet),
+    var function = function(session, instance, isNet);
+    var fields =
         session.list(
             """
-            select pg_catalog.quote_ident(field.name)
-            from cdc_internal.visible_instances, pg_catalog.unnest(fields) field
+            select quoted, case when stored_type like 'numeric(%' then pg_catalog.format('%s::%s as %1$s', quoted, stored_type)
+                                else quoted end
+            from cdc_internal.visible_instances, pg_catalog.unnest(fields) field, pg_catalog.quote_ident(field.name) quoted
             where instance_id = ?
             order by id
             """,
-            row -> row.getString(1),
-            instance.id()),
+            row -> Map.entry(row.getString(1), row.getString(2)),
+            instance.id());
+    return new Changes(
+        instance,
+        function,
+        fields.stream().map(Map.Entry::getKey).toList(),
+        fields.stream().map(Map.Entry::getValue).toList(),
         isNet,
         where);
   }
@@ -137,7 +148,7 @@ public record Changes(
         """
         .formatted(
             leading,
-            String.join(", ", columns),
+            String.join(", ", values),
             rows,
             first,
             last,

@@ -164,10 +164,10 @@ class MigrationPropertyTest {
       db.execute(alter + "rename " + quote(old.name()) + " to " + quote(columns.get(index).name()));
     } else if (kind == 5 || kind == 6) {
       var old = columns.get(index);
-      columns.set(
-          index,
-          new Column(
-              old.name(), type, stored(type).equals(stored(old.type())) ? old.field() : ++fields));
+      boolean staysInPlace =
+          stored(type).equals(stored(old.type()))
+              || (old.type().startsWith("varchar") && stored(type).equals("text"));
+      columns.set(index, new Column(old.name(), type, staysInPlace ? old.field() : ++fields));
       db.execute(
           alter
               + "alter %s drop default, alter %1$s type %s using %s"

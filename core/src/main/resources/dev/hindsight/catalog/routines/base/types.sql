@@ -104,6 +104,23 @@ begin
     order by 1);
 end $$;
 
+-- A stored type as the change table has it: without a limit that a migration could raise. The type of a
+-- view's column is fixed, so a column that had the limit could not follow under a user's view.
+create or replace function cdc_internal.without_limit(stored_type text) returns text
+language sql immutable set search_path = pg_catalog, pg_temp as $$
+  select regexp_replace(stored_type, '^(character varying|bit varying|numeric|time|timestamp|interval[a-z ]*)[(][-0-9,]+[)]', '\1')
+$$;
+
+-- Whether the new type differs from the old only by a higher limit, so that every value stays as it is written.
+create or replace function cdc_internal.is_roomier(old_type text, new_type text) returns boolean
+language sql immutable set search_path = pg_catalog, pg_temp as $$
+  select (old = new or array[old, new] <@ '{text,character varying}')
+     and (new = new_type or old <> old_type and new_limit[1] >= old_limit[1] and new_limit[2] is not distinct from old_limit[2])
+  from cdc_internal.without_limit(old_type) old, cdc_internal.without_limit(new_type) new,
+       cast(regexp_match(old_type, '[(]([0-9]+)(?:,(-?[0-9]+))?[)]') as integer[]) old_limit,
+       cast(regexp_match(new_type, '[(]([0-9]+)(?:,(-?[0-9]+))?[)]') as integer[]) new_limit
+$$;
+
 -- The value's text in another type, or null if that type cannot hold it exactly.
 create or replace function cdc_internal.convert_exactly(value anyelement, target_type text) returns text
 language plpgsql stable strict

@@ -82,6 +82,7 @@ begin
     where other.ordinal = field.ordinal and other.id <> field.id);
 end $$;
 
+-- Each has the type of its stored column, which never changes.
 create or replace function cdc_internal.shown_fields(shape cdc_internal.shapes)
 returns table (id integer, name name, expression text)
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
@@ -90,7 +91,9 @@ begin
   return query
     select id, name,
            case when shape.money_layouts is null and source_type::oid < 16384 and count(*) over (partition by ordinal) = 1 then 'c' || id
-                else cdc_internal.in_readers_locale(cdc_internal.field_expression(field, shape.fields), field, shape) end
+                else format('(%s)::%s', cdc_internal.in_readers_locale(cdc_internal.field_expression(field, shape.fields), field, shape),
+                            (select format_type(atttypid, atttypmod) from pg_attribute
+                             where attrelid = to_regclass('cdc_history.changes_' || shape.instance_id) and attname = 'c' || id)) end
     from unnest(shape.fields) field
     order by id;
 end $$;
@@ -120,7 +123,7 @@ declare
     join unnest(shape.fields) field on field.ordinal = part.ordinal and not field.is_superseded
     order by part.place);
   additions constant text[] := array(
-    select format('c%s %s%s', id, stored_type, collate_clause)
+    select format('c%s %s%s', id, cdc_internal.without_limit(stored_type), collate_clause)
     from unnest(shape.fields)
     where id + 4 > coalesce((select relnatts from pg_class where oid = to_regclass(storage)), 0)
     order by id);

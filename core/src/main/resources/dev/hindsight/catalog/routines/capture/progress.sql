@@ -179,6 +179,10 @@ begin
   where instance_id = target and version >= built.version and version < target_version and watched <> '{}';
   if target_version <= built.version + 1 and shape.key = built.key and shape.money_layouts is not distinct from built.money_layouts
     and array(select name from unnest(shape.fields)) = array(select name from unnest(built.fields))
+    -- A column that is widened in place needs no other view, unless that casts values from its earlier types.
+    and not exists (select from unnest(shape.fields) now join unnest(built.fields) old using (id)
+                    where now.stored_type <> old.stored_type
+                      and now.ordinal in (select field.ordinal from unnest(shape.fields) field where field.is_superseded))
     and (cdc_internal.net_key(target) is null)
       = (to_regclass('cdc_internal.net_changes_' || target) is null)
   then

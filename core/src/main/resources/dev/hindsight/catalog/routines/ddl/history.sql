@@ -61,7 +61,7 @@ begin
   insert into cdc_internal.ddl (instance_id, source, is_unseen, changes_type, command)
   values (shape.instance_id, previous.source, tag is null,
           exists (select from unnest(previous.fields) old join unnest(shape.fields) now using (id)
-                  where now.is_superseded and not old.is_superseded),
+                  where now.is_superseded and not old.is_superseded or now.stored_type <> old.stored_type),
           coalesce(btrim(statement, E' \t\r\n'), regexp_replace(
             format('-- %s on %I.%I%s', coalesce(tag, 'Unseen DDL'), shape.source_schema, shape.source_name, ': ' || description),
             '[\n\r]', ' ', 'g')))

@@ -17,6 +17,18 @@ begin
     where attrelid = source and attnum > 0 and not attisdropped;
 end $$;
 
+-- Whether a field can go on holding its column's values in this new type. One from schema version 1 has its limit in
+-- the change table. And the scale of a numeric has to stay on record if the column's earlier types were cast to it.
+create or replace function cdc_internal.widens_in_place(shape cdc_internal.shapes, field_id integer, new_type text) returns boolean
+language sql stable set search_path = pg_catalog, pg_temp as $$
+  select cdc_internal.is_roomier(stored_type, new_type)
+     and not exists (select from pg_attribute
+                     where attrelid = to_regclass('cdc_history.changes_' || shape.instance_id) and attname = 'c' || id and atttypmod <> -1)
+     and not (new_type ~ '^numeric[^(]*$' and exists (select from unnest(shape.fields) other where other.ordinal = field.ordinal and other.id <> field.id))
+  from unnest(shape.fields) field
+  where id = field_id
+$$;
+
 -- Carries the fields over to the source as it is now. Columns are followed by number, or by name
 -- when a new table takes a dropped one's place. One that an undo brings back takes up its old field.
 -- Fields are only ever added.
@@ -30,7 +42,9 @@ begin
       select * from unnest(previous.fields)
     ), matched as (
       select now.*, old.id as old_id, old.ordinal as old_ordinal, old.name as old_name,
-             old.collate_clause as old_collation, coalesce(old.stored_type = now.stored_type, false) as is_kept
+             old.collate_clause as old_collation,
+             case when old.id is null then false when old.stored_type = now.stored_type then true
+                  else cdc_internal.widens_in_place(previous, old.id, now.stored_type) end as is_kept
       from cdc_internal.source_columns(source) now
       left join old kept
         on kept.attnum is not null

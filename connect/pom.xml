@@ -10,6 +10,11 @@
   <artifactId>hindsight-connect</artifactId>
   <description>A Kafka Connect source that reads the change tables</description>
 
+  <properties>
+    <debezium.version>3.6.0.Final</debezium.version>
+    <hibernate.version>7.2.25.Final</hibernate.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.hindsight</groupId>
@@ -41,7 +46,45 @@
     <dependency>
       <groupId>io.debezium</groupId>
       <artifactId>debezium-connect-plugins</artifactId>
-      <version>3.7.1.Final</version>
+      <version>${debezium.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- Debezium's sink has to load from us what it loads from Debezium's source. -->
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
+      <version>${debezium.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-jdbc</artifactId>
+      <version>${debezium.version}</version>
+      <scope>test</scope>
+      <!-- It would bring five drivers. What it needs for PostgreSQL follows. -->
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-sink</artifactId>
+      <version>${debezium.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.hibernate.orm</groupId>
+      <artifactId>hibernate-core</artifactId>
+      <version>${hibernate.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.hibernate.orm</groupId>
+      <artifactId>hibernate-hikaricp</artifactId>
+      <version>${hibernate.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -115,10 +115,10 @@ final class ConnectorSettings {
           .define(
               POLL,
               ConfigDef.Type.LONG,
-              250,
+              1000,
               atLeast(1),
               Importance.LOW,
-              "How long to wait when there are no changes.")
+              "The longest wait between looks. A task wakes as soon as capture stores a batch.")
           .define(
               UPKEEP,
               ConfigDef.Type.LONG,

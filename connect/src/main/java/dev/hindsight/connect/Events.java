@@ -5,8 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.feed.CommitStamp;
 import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
+import java.util.Map;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
@@ -47,11 +46,15 @@ final class Events {
 
   private final ConnectorSettings settings;
   private final Instance instance;
+  private final String prefix;
+  private final Map<String, String> partition;
   private @Nullable Layout layout;
 
   Events(ConnectorSettings settings, Instance instance) {
     this.settings = settings;
     this.instance = instance;
+    prefix = settings.prefix();
+    partition = Offset.partition(settings, instance.name());
   }
 
   /** Connect stores an offset only with a record. This one is for when there is no other. */
@@ -78,23 +81,52 @@ final class Events {
             .put("snapshot", "false")
             .put("txId", commit.xid())
             .put("seqval", change.seqval());
-    if (step == RowChange.Step.WRITE) {
-      return change.isUpdate()
-          ? record(shape, offset, "u", change.before(), change.after(), source)
-          : record(shape, offset, "c", null, change.after(), source);
+    var before = change.before();
+    var after = change.after();
+    if (change.isUpdate()) {
+      return record(shape, offset, "u", before, after, source);
+    } else if (step == RowChange.Step.WRITE) {
+      var insert = record(shape, offset, "c", null, after, source);
+      return withOtherKey(insert, "__debezium.oldkey", shape, offset, before);
     }
-    var delete = record(shape, offset, "d", change.before(), null, source);
+    var delete = record(shape, offset, "d", before, null, source);
+    withOtherKey(delete, "__debezium.newkey", shape, offset, after);
     return step == RowChange.Step.DELETE
         ? delete
         : delete.newRecord(
             delete.topic(), null, delete.keySchema(), delete.key(), null, null, null);
   }
 
+  /** Each half of a change of key names the other's key in a header. */
+  private SourceRecord withOtherKey(
+      SourceRecord half,
+      String header,
+      SentColumns shape,
+      Offset offset,
+      @Nullable List<@Nullable String> other) {
+    var key = other == null ? null : layoutFor(shape, offset, other, null).key(other);
+    if (key != null && !key.equals(half.key())) {
+      half.headers().add(header, key, key.schema());
+    }
+    return half;
+  }
+
+  private Layout layoutFor(
+      SentColumns shape,
+      Offset offset,
+      @Nullable List<@Nullable String> row,
+      @Nullable List<@Nullable String> other) {
+    if (layout == null || !layout.fits(shape, row, other)) {
+      layout = new Layout(settings, prefix + "." + offset.topic(), shape, shape.versionsFor(row, other));
+    }
+    return layout;
+  }
+
   private Struct source(SentColumns shape, Offset offset, long micros) {
     return new Struct(SOURCE)
         .put("version", HindsightSourceConnector.VERSION)
         .put("connector", "hindsight")
-        .put("name", settings.prefix())
+        .put("name", prefix)
         .put("ts_ms", micros / 1000)
         .put("ts_us", micros)
         .put("db", shape.source().database())
@@ -112,11 +144,7 @@ final class Events {
       @Nullable List<@Nullable String> before,
       @Nullable List<@Nullable String> after,
       Struct source) {
-    var topic = settings.prefix() + "." + offset.topic();
-    var versions = shape.versionsFor(Stream.of(before, after).filter(Objects::nonNull).toList());
-    if (layout == null || !layout.fits(shape, versions)) {
-      layout = new Layout(settings, topic, shape, versions);
-    }
+    var layout = layoutFor(shape, offset, before, after);
     var value =
         new Struct(layout.envelope())
             .put("before", before == null ? null : layout.image(before))
@@ -125,11 +153,11 @@ final class Events {
             .put("op", operation)
             .put("ts_ms", System.currentTimeMillis());
     var row = after == null ? requireNonNull(before) : after;
-    var key = shape.hasKeyIn(row) ? layout.key(row) : null;
+    var key = layout.key(row);
     return new SourceRecord(
-        Offset.partition(settings, instance.name()),
+        partition,
         offset.toMap(),
-        topic,
+        layout.topic(),
         key == null ? null : key.schema(),
         key,
         value.schema(),

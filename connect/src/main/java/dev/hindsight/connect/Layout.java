@@ -1,5 +1,6 @@
 package dev.hindsight.connect;
 
+import java.nio.BufferUnderflowException;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.kafka.connect.data.Schema;
@@ -10,7 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The Connect schemas for one version of each of a table's fields, and rows in those schemas. */
 final class Layout {
-  private final SentColumns shape;
+  private final String topic;
+  private SentColumns shape;
+  private final boolean hasOneVersion;
   private final List<SentColumns.Version> versions;
   private final List<ValueType> types = new ArrayList<>();
   private final Schema key;
@@ -22,7 +25,9 @@ final class Layout {
       String topic,
       SentColumns shape,
       List<SentColumns.Version> versions) {
+    this.topic = topic;
     this.shape = shape;
+    hasOneVersion = shape.fields().stream().allMatch(field -> field.versions().size() == 1);
     this.versions = versions;
     // Avro's rule for names, which is the strictest.
     var name = topic.replace('-', '_').replaceAll("(^|\\.)(\\d)", "$1_$2");
@@ -52,15 +57,31 @@ final class Layout {
             .build();
   }
 
-  boolean fits(SentColumns shape, List<SentColumns.Version> versions) {
-    return this.shape.equals(shape) && this.versions.equals(versions);
+  /** Whether it is the layout for a record with these images. */
+  boolean fits(
+      SentColumns shape,
+      @Nullable List<@Nullable String> row,
+      @Nullable List<@Nullable String> other) {
+    if (!this.shape.equals(shape)) {
+      return false;
+    }
+    // Each page has a shape of its own, which then needs no further comparing field by field.
+    this.shape = shape;
+    return hasOneVersion || versions.equals(shape.versionsFor(row, other));
+  }
+
+  String topic() {
+    return topic;
   }
 
   Schema envelope() {
     return envelope;
   }
 
-  Struct key(List<@Nullable String> row) {
+  @Nullable Struct key(List<@Nullable String> row) {
+    if (!shape.hasKeyIn(row)) {
+      return null;
+    }
     var struct = new Struct(key);
     shape.key().forEach(i -> put(struct, i, row));
     return struct;
@@ -82,7 +103,7 @@ final class Layout {
     var field = struct.schema().field(name(i));
     try {
       struct.put(field, types.get(i).reader().apply(text, field.schema()));
-    } catch (IllegalArgumentException | ArithmeticException e) {
+    } catch (IllegalArgumentException | ArithmeticException | IndexOutOfBoundsException | BufferUnderflowException e) {
       // The cause may quote the value.
       throw new DataException(
           "column %s has a value that Connect's type for %s cannot hold exactly. Add %1$s to %s; the task then goes on from there."

@@ -75,12 +75,13 @@ final class Pages {
     session.script(
         """
           set transaction isolation level repeatable read;
+          %s;
           lock table %s in access share mode;
           set local enable_seqscan = off;
           set local enable_bitmapscan = off;
           set local jit = off
           """
-            .formatted(instance.changeTable()));
+            .formatted(TopicFeed.BRIEF_LOCK_WAITS, instance.changeTable()));
   }
 
   private Page read(Session session, BreakPolicy.Passage passage, Offset from, Lsn newest) {
@@ -94,8 +95,12 @@ final class Pages {
         };
     var records = new ArrayList<SourceRecord>();
     var rows = rowsFrom(window, from);
-    if (session.number("select count(*) from (select %s limit 1) first".formatted(rows)) > 0) {
-      var shape = SentColumns.forChanges(session, instance, window.first());
+    var first =
+        session.list(
+            "select \"__$start_lsn\" %s limit 1".formatted(rows), row -> Lsn.of(row.getBytes(1)));
+    if (!first.isEmpty()) {
+      // A table can get its key between the window's start and its first change, with no break.
+      var shape = SentColumns.forChanges(session, instance, first.get(0));
       var changes = new ArrayList<RowChange>();
       boolean isCut = fetch(session, shape, rows, changes);
       var commits = CommitStamp.of(session, changes.stream().map(RowChange::lsn).toList());

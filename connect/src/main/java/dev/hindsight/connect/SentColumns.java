@@ -12,6 +12,7 @@ import dev.hindsight.history.Column;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * @param key indexes into the fields; empty if there is none
  */
 record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> key) {
+  private static final Pattern CAST =
+      Pattern.compile("::(?<schema>(?:\"(?:[^\"]|\"\")+\"|\\w+)\\.)?(?<name>\\w+)(?:\\([^)]*\\))?(?: collate .*)?");
+
   /** A column, with a version for each type that it has had, newest first. */
   record SentColumn(String name, List<Version> versions) {}
 
@@ -53,7 +57,10 @@ record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> ke
           || (isHistory && (isDropped || keyOrdinals.contains(column.ordinal())))) {
         var versions = new ArrayList<Version>();
         for (int i = 0; i < (isHistory ? column.versions().size() : 1); i++) {
-          var type = withScale(session, column.versionTypes().get(i));
+          var type = 
+              i == 0 && column.storedType().equals("text")
+                  ? typeBehindText(session, column)
+                  : withScale(session, column.versionTypes().get(i));
           versions.add(new Version(column.versions().get(i), type, index++));
         }
         fields.add(new SentColumn(column.name(), versions));
@@ -62,6 +69,23 @@ record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> ke
     }
     var key = keyOrdinals.stream().map(ordinals::indexOf).toList();
     return new SentColumns(source(session, instance), fields, key.contains(-1) ? List.of() : key);
+  }
+
+  /** An enum or a composite may have the name of an extension's type, but is no base type. */
+  private static String typeBehindText(Session session, Column column) {
+    var cast = CAST.matcher(column.sourceCast());
+    return cast.matches()
+            && ValueType.isKeptAsText(cast.group("name"))
+            && session.test(
+                """
+                select exists (select from pg_catalog.pg_type where typname = ? and typtype = 'b'
+                                 and pg_catalog.format('%s.', (pg_catalog.pg_identify_object('pg_type'::regclass, oid, 0)).schema)
+                                   = coalesce(?, 'pg_catalog.'))
+                """,
+                cast.group("name"),
+                cast.group("schema"))
+        ? cast.group("name")
+        : "text";
   }
 
   /** Money is given a precision and scale where its locale has more than two decimals. */
@@ -109,22 +133,34 @@ record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> ke
 
   /** A migration can change rows before it gives them the key that its commit ends with. */
   boolean hasKeyIn(@Nullable List<@Nullable String> row) {
-    return row != null
-        && !key.isEmpty()
-        && key.stream().allMatch(part -> hasValue(fields.get(part), row));
+    if (row == null) {
+      return false;
+    }
+    for (int part : key) {
+      if (!hasValue(fields.get(part), row)) {
+        return false;
+      }
+    }
+    return !key.isEmpty();
   }
 
   private static boolean hasValue(SentColumn field, List<@Nullable String> row) {
-    return field.versions().stream().anyMatch(version -> row.get(version.index()) != null);
+    for (var version : field.versions()) {
+      if (row.get(version.index()) != null) {
+        return true;
+      }
+    }
+    return false;
   }
 
-  /** For each field, the newest version that holds its values in all these rows exactly. */
-  List<Version> versionsFor(List<List<@Nullable String>> rows) {
+  /** For each field, the newest version that holds its values in both rows exactly. */
+  List<Version> versionsFor(
+      @Nullable List<@Nullable String> row, @Nullable List<@Nullable String> other) {
     var chosen = new ArrayList<Version>(fields.size());
     for (var field : fields) {
       var versions = field.versions();
       int i = 0;
-      while (i < versions.size() - 1 && !holds(field, versions.get(i), rows)) {
+      while (i < versions.size() - 1 && !(holds(field, versions.get(i), row) && holds(field, versions.get(i), other))) {
         i++;
       }
       chosen.add(versions.get(i));
@@ -133,7 +169,7 @@ record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> ke
   }
 
   private static boolean holds(
-      SentColumn field, Version version, List<List<@Nullable String>> rows) {
-    return rows.stream().allMatch(row -> row.get(version.index()) != null || !hasValue(field, row));
+      SentColumn field, Version version, @Nullable List<@Nullable String> row) {
+    return row == null || row.get(version.index()) != null || !hasValue(field, row);
   }
 }

@@ -48,7 +48,15 @@ final class Snapshot {
   void read(Session session, Offset from, Consumer<List<SourceRecord>> sink) {
     from.position().require(session);
     // The table may have been renamed since the task started.
-    new AsOf(session, settings.database(), Instance.named(session, instance.name()), catchUp, null)
+    var now = Instance.named(session, instance.name());
+    if (isPossible(session)) {
+      // Behind a long migration it fails soon, so that the task's other tables go on.
+      session.transaction(
+          () ->
+              session.script(
+                  "%s; select from %s limit 0".formatted(TopicFeed.BRIEF_LOCK_WAITS, now.source())));
+    }
+    new AsOf(session, settings.database(), now, catchUp, null)
         .readUnordered(new Moment.Commit(from.lsn()), query -> send(session, query, from, sink));
   }
 

@@ -2,7 +2,6 @@ package dev.hindsight.connect;
 
 import java.math.BigDecimal;
 import java.time.LocalDate;
-import java.time.LocalTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Objects;
 import java.util.regex.Matcher;
@@ -30,9 +29,10 @@ final class Times {
     };
   }
 
-  /** Also for 24:00:00, which LocalTime refuses. */
+  /** Also for 24:00:00. LocalTime refuses that, and is slow to parse the rest. */
   static long microsOfDay(String text) {
-    return text.startsWith("24") ? MICROS_A_DAY : LocalTime.parse(text).toNanoOfDay() / 1000;
+    long seconds = Long.parseLong(text, 0, 2, 10) * 3600 + Long.parseLong(text, 3, 5, 10) * 60;
+    return seconds * 1_000_000 + new BigDecimal(text.substring(6)).movePointRight(6).longValueExact();
   }
 
   /** The infinities are the numbers that Debezium sends, in either unit. */
@@ -56,6 +56,10 @@ final class Times {
   static String zonedTimestamp(String text) {
     if (text.endsWith("infinity")) {
       return text;
+    }
+    // Most years have four digits and are not BC, and are then written alike.
+    if (text.charAt(4) == '-' && text.endsWith("+00")) {
+      return text.substring(0, text.length() - 3).replace(' ', 'T') + "Z";
     }
     var parts = match(MOMENT, text);
     return DateTimeFormatter.ISO_LOCAL_DATE.format(date(parts)) + "T" + parts.group("time") + "Z";

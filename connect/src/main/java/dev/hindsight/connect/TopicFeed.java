@@ -7,6 +7,7 @@ import dev.hindsight.database.Session;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.feed.Position;
 import dev.hindsight.history.Window;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -18,6 +19,10 @@ import org.slf4j.LoggerFactory;
 /** One instance's way into its topic: a snapshot, changes, and after a break a snapshot again. */
 final class TopicFeed {
   private static final Logger LOG = LoggerFactory.getLogger(TopicFeed.class);
+  private static final Duration REMINDER = Duration.ofMinutes(1);
+
+  /** While one table waits for a lock, all the task's tables do. */
+  static final String BRIEF_LOCK_WAITS = "set local lock_timeout = '1s'";
 
   private final ConnectorSettings settings;
   private final Instance instance;
@@ -33,6 +38,11 @@ final class TopicFeed {
 
   private boolean wasLastProgress = true;
   private @Nullable Offset storedBefore;
+
+  /** By {@link System#nanoTime}: when a table that was held up is next tried, and next logged. */
+  private long nextAttempt = System.nanoTime();
+
+  private long nextWarning = nextAttempt;
 
   /**
    * @param stored null to start a new feed, for which capture must have caught up
@@ -75,8 +85,34 @@ final class TopicFeed {
     return read.equals(read.settled(false)) && read.lsn().equals(newest);
   }
 
-  /** Sends a snapshot or a page of changes, and says whether there is more to do at once. */
+  /**
+   * Sends a snapshot or a page of changes, and says whether there is more to do at once. A table
+   * that is locked, or that capture has postponed, gives up its turn and has another at an upkeep.
+   */
   boolean advance(Session session, Lsn newest) {
+    if (System.nanoTime() - nextAttempt < 0) {
+      return false;
+    }
+    try {
+      return sendNext(session, newest);
+    } catch (HindsightException e) {
+      if (!e.is(SqlState.LOCK_NOT_AVAILABLE)) {
+        throw e;
+      }
+      long now = System.nanoTime();
+      nextAttempt = now + settings.upkeepInterval().toNanos() / 2;
+      if (now - nextWarning >= 0) {
+        nextWarning = now + REMINDER.toNanos();
+        LOG.warn(
+            "{} is held up, and the other tables go on: {}",
+            instance.name(),
+            ConnectorWording.INSTANCE.of(e));
+      }
+      return false;
+    }
+  }
+
+  private boolean sendNext(Session session, Lsn newest) {
     if (read.snapshot() != null) {
       sendSnapshot(session);
       return true;

@@ -4,9 +4,8 @@ import static java.util.Map.entry;
 
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import java.util.ArrayList;
 import java.util.HexFormat;
-import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -16,18 +15,21 @@ import org.apache.kafka.connect.data.Decimal;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
 import org.apache.kafka.connect.data.Struct;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A PostgreSQL type as a Connect type, under the name that Debezium gives it.
  *
- * @param reader takes PostgreSQL's text and the built schema, and throws IllegalArgumentException
- *     or ArithmeticException if the type cannot hold the value exactly
+ * @param reader takes PostgreSQL's text and the built schema, and throws if the type cannot hold the value exactly
  */
 record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Object> reader) {
   static final ValueType TEXT = plain(SchemaBuilder::string, text -> text);
 
   private static final Pattern MODIFIER = Pattern.compile("\\s*\\((\\d+)(?:,(-?\\d+))?\\)");
+
+  /** Debezium's parameters for a column's type, by which its JDBC sink chooses a cast. */
+  private static final String SOURCE_TYPE = "__debezium.source.column.type";
+
+  private static final String LENGTH = "__debezium.source.column.length";
 
   private static final Map<String, String> ALIASES =
       Map.of(
@@ -35,6 +37,7 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
           "int", "integer",
           "bool", "boolean",
           "float8", "double precision",
+          "varbit", "bit varying",
           "varchar", "character varying",
           "time without time zone", "time",
           "time with time zone", "timetz",
@@ -57,7 +60,7 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
               plain(SchemaBuilder::bytes, text -> HexFormat.of().parseHex(text, 2, text.length()))),
           entry("uuid", named(SchemaBuilder::string, "data.Uuid", text -> text)),
           entry("json", named(SchemaBuilder::string, "data.Json", text -> text)),
-          entry("jsonb", named(SchemaBuilder::string, "data.Json", text -> text)),
+          entry("jsonb", named(SchemaBuilder::string, "data.Json", text -> text).from("JSONB")),
           entry("date", named(SchemaBuilder::int32, "time.Date", Times::days)),
           entry("time", named(SchemaBuilder::int64, "time.MicroTime", Times::microsOfDay)),
           entry("timetz", named(SchemaBuilder::string, "time.ZonedTime", Times::zonedTime)),
@@ -68,7 +71,46 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
           entry(
               "timestamptz",
               named(SchemaBuilder::string, "time.ZonedTimestamp", Times::zonedTimestamp)),
-          entry("interval", named(SchemaBuilder::string, "time.Interval", Times::interval)));
+          // The sink knows intervals only by the name of Debezium's approximate number. Told that
+          // name, it casts the text, which is exact.
+          entry(
+              "interval",
+              named(SchemaBuilder::string, "time.Interval", Times::interval)
+                  .from("io.debezium.time.MicroDuration")),
+          entry("tsvector", named(SchemaBuilder::string, "data.Tsvector", text -> text)),
+          entry("bit", plain(SchemaBuilder::bool, "1"::equals).from("BIT").with(LENGTH, "1")),
+          entry("bit varying", bits("VARBIT", Containers.UNLIMITED)),
+          entry("point", struct(Geometries::pointSchema, "data.geometry.Point", Geometries::point)),
+          cast("inet"),
+          cast("cidr"),
+          cast("macaddr"),
+          cast("int4range"),
+          cast("int8range"),
+          cast("numrange"),
+          cast("daterange"),
+          cast("tsrange"),
+          cast("tstzrange"));
+
+  /** Types that a change table has as text. All but the first are from extensions. */
+  private static final Map<String, ValueType> KEPT_AS_TEXT =
+      Map.ofEntries(
+          entry("xml", named(SchemaBuilder::string, "data.Xml", text -> text)),
+          entry("ltree", named(SchemaBuilder::string, "data.Ltree", text -> text)),
+          cast("citext"),
+          entry(
+              "hstore",
+              named(SchemaBuilder::string, "data.Json", Containers::hstoreAsJson).from("HSTORE")),
+          entry(
+              "geometry",
+              struct(Geometries::shapeSchema, "data.geometry.Geometry", Geometries::shape)),
+          entry(
+              "geography",
+              struct(Geometries::shapeSchema, "data.geometry.Geography", Geometries::shape)),
+          entry("vector", vector(Schema.FLOAT64_SCHEMA, "data.DoubleVector", Double::valueOf)),
+          entry("halfvec", vector(Schema.FLOAT32_SCHEMA, "data.FloatVector", Float::valueOf)),
+          entry(
+              "sparsevec",
+              struct(Containers::sparseSchema, "data.SparseDoubleVector", Containers::sparseVector)));
 
   /** For times that are declared with at most three fractional digits. */
   private static final Map<String, ValueType> IN_MILLIS =
@@ -85,7 +127,11 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
   static ValueType of(String type) {
     if (type.endsWith("[]")) {
       // Boxes are not separated by commas, and an array of money has a locale's text.
-      return type.matches("(box|money)\\[]") ? TEXT : of(type.replace("[]", "")).array();
+      if (type.matches("(box|money)\\[]")) {
+        return TEXT;
+      }
+      // No sink takes an array of Debezium's forms of these.
+      return (type.matches("(bit|point)\\b.*") ? TEXT : of(type.replace("[]", ""))).array();
     }
     var name = nameOf(type);
     var modifier = MODIFIER.matcher(type);
@@ -93,11 +139,20 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
       int precision = Integer.parseInt(modifier.group(1));
       if (name.equals("numeric") || name.equals("money")) {
         return decimal(precision, Integer.parseInt(modifier.group(2)));
+      } else if (name.equals("bit varying")) {
+        return bits("VARBIT", precision);
+      } else if (name.equals("bit") && precision > 1) {
+        return bits("BIT", precision);
       } else if (precision <= 3 && IN_MILLIS.containsKey(name)) {
         return IN_MILLIS.get(name);
       }
     }
-    return TYPES.getOrDefault(name, TEXT);
+    return TYPES.getOrDefault(name, KEPT_AS_TEXT.getOrDefault(name, TEXT));
+  }
+
+  /** Whether a type of this name has a form of its own, though its values are stored as text. */
+  static boolean isKeptAsText(String name) {
+    return KEPT_AS_TEXT.containsKey(name);
   }
 
   /** One spelling for a type, without its modifier. */
@@ -112,7 +167,7 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
 
   /** Whether it names a type that is not sent as text anyway. */
   static boolean isName(String type) {
-    return type.endsWith("[]") || TYPES.containsKey(nameOf(type));
+    return type.endsWith("[]") || TYPES.containsKey(nameOf(type)) || isKeptAsText(nameOf(type));
   }
 
   private static ValueType plain(Supplier<SchemaBuilder> schema, Function<String, Object> reader) {
@@ -121,7 +176,35 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
 
   private static ValueType named(
       Supplier<SchemaBuilder> schema, String name, Function<String, Object> reader) {
-    return plain(() -> schema.get().name("io.debezium." + name).version(1), reader);
+    return struct(schema, name, (text, built) -> reader.apply(text));
+  }
+
+  private static ValueType struct(
+      Supplier<SchemaBuilder> schema, String name, BiFunction<String, Schema, Object> reader) {
+    return new ValueType(() -> schema.get().name("io.debezium." + name).version(1), reader);
+  }
+
+  /** Text that a sink has to cast. */
+  private static Map.Entry<String, ValueType> cast(String type) {
+    return entry(type, TEXT.from(type.toUpperCase(Locale.ROOT)));
+  }
+
+  private static ValueType bits(String sourceType, int length) {
+    return named(SchemaBuilder::bytes, "data.Bits", text -> Containers.bits(text, length))
+        .with("length", String.valueOf(length))
+        .from(sourceType);
+  }
+
+  private static ValueType vector(Schema element, String name, Function<String, Object> reader) {
+    return named(() -> SchemaBuilder.array(element), name, text -> Containers.vector(text, reader));
+  }
+
+  private ValueType from(String sourceType) {
+    return with(SOURCE_TYPE, sourceType);
+  }
+
+  private ValueType with(String parameter, String value) {
+    return new ValueType(() -> schema.get().parameter(parameter, value), reader);
   }
 
   private static ValueType decimal(int precision, int scale) {
@@ -149,25 +232,7 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
 
   private ValueType array() {
     return new ValueType(
-        () -> SchemaBuilder.array(schema.get().optional().build()), this::readArray);
-  }
-
-  private List<@Nullable Object> readArray(String text, Schema built) {
-    if (text.startsWith("{{") || text.startsWith("[")) {
-      throw new IllegalArgumentException("a Connect array has one dimension and no bounds");
-    }
-    var elements = new ArrayList<@Nullable Object>();
-    for (int i = 1; i < text.length() - 1; i++) {
-      var element = new StringBuilder();
-      boolean isQuoted = text.charAt(i) == '"';
-      var ends = isQuoted ? "\"" : ",}";
-      for (i += isQuoted ? 1 : 0; ends.indexOf(text.charAt(i)) < 0; i++) {
-        element.append(text.charAt(text.charAt(i) == '\\' ? ++i : i));
-      }
-      i += isQuoted ? 1 : 0;
-      boolean isNull = !isQuoted && "NULL".contentEquals(element);
-      elements.add(isNull ? null : reader.apply(element.toString(), built.valueSchema()));
-    }
-    return elements;
+        () -> SchemaBuilder.array(schema.get().optional().build()),
+        (text, built) -> Containers.array(text, each -> reader.apply(each, built.valueSchema())));
   }
 }

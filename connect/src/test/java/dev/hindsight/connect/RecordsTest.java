@@ -8,7 +8,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
+import io.debezium.data.vector.DoubleVector;
+import io.debezium.data.vector.FloatVector;
+import io.debezium.data.vector.SparseDoubleVector;
 import io.debezium.transforms.ExtractNewRecordState;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -44,11 +48,21 @@ class RecordsTest {
       timestamp(0) ~ 1970-01-01 00:00:01 ~ 1000
       timestamp ~ infinity ~ 9223372036825200000
       timestamptz ~ 12020-01-01 12:00:00.000001+02 ~ "+12020-01-01T10:00:00.000001Z"
+      timestamptz ~ 0999-01-01 12:00:00.5+02 ~ "0999-01-01T10:00:00.5Z"
       interval ~ -1 year +3 days -04:05:06.5 ~ "P-1Y0M3DT-4H-5M-6.5S"
       interval day to second(2) ~ 0 ~ "P0Y0M0DT0H0M0S"
       text[] ~ {"a,\\"b",NULL,"NULL",""} ~ ["a,\\"b",null,"NULL",""]
       integer[] ~ {} ~ []
       numeric(4,1)[] ~ {1,2.5} ~ [1.0,2.5]
+      bit(1) ~ 1 ~ true
+      bit(10) ~ 0100000011 ~ "AwE="
+      varbit ~ 100000000 ~ "AAE="
+      bit(2)[] ~ {01} ~ ["01"]
+      xml ~ <a>é</a> ~ "<a>é</a>"
+      inet ~ 10.0.0.1 ~ "10.0.0.1"
+      point ~ (1,-2.5) ~ {"x":1.0,"y":-2.5,"wkb":"AQEAAAAAAAAAAADwPwAAAAAAAATA","srid":null}
+      hstore ~ "a\\"=>"=>NULL, b=>"\\\\\t" ~ "{\\"b\\":\\"\\\\\\\\\\\\u0009\\",\\"a\\\\\\"=>\\":null}"
+      vector ~ glad ~ "glad"
       mood ~ glad ~ "glad"
       whole ~ 7 ~ 7
       tstzrange ~ [2020-01-01 02:00+02,) ~ "[\\"2020-01-01 00:00:00+00\\",)"
@@ -63,6 +77,9 @@ class RecordsTest {
     Captured.tables(
         db,
         "create type mood as enum ('glad')",
+        "create type vector as enum ('glad')",
+        "create schema \"Add ons\"; create extension hstore schema \"Add ons\"",
+        "create domain hstore as \"Add ons\".hstore",
         "create domain whole as integer",
         "create table item (" + join("c%s %s") + ")",
         insert,
@@ -98,8 +115,8 @@ class RecordsTest {
       throws Exception {
     Captured.tables(
         db,
-        "create table item (price numeric(5,2), grid integer[])",
-        "insert into item values ('NaN', '{{1},{2}}')");
+        "create table item (price numeric(5,2), grid integer[], flags varbit)",
+        "insert into item values ('NaN', '{{1},{2}}', '01')");
     var driver = Driver.of(db);
     assertThatThrownBy(driver::event).hasMessageContaining("Add public.item.price to send.as.text");
     driver.close();
@@ -107,8 +124,68 @@ class RecordsTest {
     assertThatThrownBy(driver::event).hasMessageContaining("public.item.grid");
     driver.close();
     driver.settings.put("send.as.text", "Decimal, int[]");
+    assertThatThrownBy(driver::event).hasMessageContaining("public.item.flags");
+    driver.close();
+    driver.settings.put("send.as.text", "Decimal, int[], VARBIT, hstore");
 
-    assertThat(driver.take(1)).containsExactly("r - - NaN|{{1},{2}}");
+    assertThat(driver.take(1)).containsExactly("r - - NaN|{{1},{2}}|01");
+  }
+
+  /** No server of the tests has pgvector, so Debezium's own classes say what is right. */
+  @Test
+  void vectorsAreDebeziums() {
+    var expected =
+        Map.of(
+            "vector [1,0.1]", DoubleVector.fromLogical(DoubleVector.schema(), "[1,0.1]"),
+            "halfvec [1,0.5]", FloatVector.fromLogical(FloatVector.schema(), "[1,0.5]"),
+            "sparsevec {1:0.5,3:2}/5", SparseDoubleVector.fromLogical(SparseDoubleVector.schema(), "{1:0.5,3:2}/5"));
+    var names = new ArrayList<String>();
+    expected.forEach(
+        (sample, value) -> {
+          var parts = sample.split(" ", 2);
+          var type = ValueType.of(parts[0]);
+          var schema = type.schema().get().build();
+          names.add(schema.name());
+          assertThat(type.reader().apply(parts[1], schema)).hasToString(value.toString());
+        });
+    assertThat(names)
+        .containsExactlyInAnyOrder(
+            DoubleVector.LOGICAL_NAME, FloatVector.LOGICAL_NAME, SparseDoubleVector.LOGICAL_NAME);
+  }
+
+  @Test
+  void eachHalfOfAChangeOfKeyNamesTheOtherKey(TestDatabase db) throws Exception {
+    Captured.tables(db, "create table item (id integer not null)");
+    var driver = Driver.of(db);
+    driver.untilProgress();
+    driver.close();
+    // A key that comes before the first row is no break, and yet holds for that row.
+    commit(
+        db,
+        "alter table item add name text",
+        "alter table item add primary key (id)",
+        "insert into item values (1)",
+        "update item set id = 2",
+        "delete from item");
+
+    var events = new ArrayList<String>();
+    while (events.size() < 6) {
+      var event = driver.event();
+      events.add(Driver.describe(event));
+      event
+          .headers()
+          .forEach(
+              header ->
+                  events.add(events.remove(events.size() - 1) + " " + header.key() + header.value()));
+    }
+    assertThat(events)
+        .containsExactly(
+            "c 1 - 1|null",
+            "d 1 1|null - __debezium.newkeyStruct{id=2}",
+            "tombstone 1 __debezium.newkeyStruct{id=2}",
+            "c 2 - 2|null __debezium.oldkeyStruct{id=1}",
+            "d 2 2|null -",
+            "tombstone 2");
   }
 
   @Test

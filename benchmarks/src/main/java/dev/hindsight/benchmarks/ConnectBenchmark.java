@@ -8,6 +8,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -61,12 +64,25 @@ final class ConnectBenchmark implements Callable<Integer> {
         turn(server, kafka, source, "warm", rows);
       }
       System.out.printf(ROW, "rows", "", "Hindsight", "Debezium", "ratio");
+      var profile = new StringBuilder();
       for (long size : new long[] {rows, 10L * rows}) {
         var own = turn(server, kafka, ConnectTurn.Source.HINDSIGHT, "timed", size);
         var peer = turn(server, kafka, ConnectTurn.Source.DEBEZIUM, "timed", size);
-        print(size, "snapshot", own.snapshot(), peer.snapshot());
-        print(size, "updates", own.updates(), peer.updates());
+        print(size, "snapshot", own.snapshot().rate(), peer.snapshot().rate());
+        print(size, "updates", own.updates().rate(), peer.updates().rate());
+        if (size > rows) {
+          profile
+              .append(cpu("snapshot, Hindsight", own.snapshot(), size))
+              .append(cpu("snapshot, Debezium", peer.snapshot(), size))
+              .append(cpu("updates, Hindsight", own.updates(), size))
+              .append(cpu("updates, Debezium", peer.updates(), size));
+        }
       }
+      System.out.printf(
+          "%nMicroseconds of CPU for each record of the larger table. The first four are in the worker:%n"
+              + "the connector's own threads, the task's thread, which converts and queues records,%n"
+              + "the producer's thread, and the rest, mostly compiling and collecting garbage.%n%n%s%s",
+          line("", part -> part.name().toLowerCase(Locale.ROOT), "all", "elapsed"), profile);
     }
     return 0;
   }
@@ -96,6 +112,21 @@ final class ConnectBenchmark implements Callable<Integer> {
       throws IOException, InterruptedException {
     var name = (source + "_" + stage + "_" + size).toLowerCase(Locale.ROOT);
     return new ConnectTurn(server, kafka, cleanup, source, name).run(size, transactionRows);
+  }
+
+  private static String cpu(String title, ConnectTurn.Phase phase, long size) {
+    double all = phase.cpu().values().stream().mapToDouble(Double::doubleValue).sum();
+    return line(
+        title,
+        part -> Report.decimal(phase.cpu().getOrDefault(part, 0.0) * 1e6 / size),
+        Report.decimal(all * 1e6 / size),
+        Report.decimal(1e6 / phase.rate()));
+  }
+
+  private static String line(String title, Function<ConnectCpu.Part, String> cell, String... last) {
+    return Stream.concat(Stream.of(ConnectCpu.Part.values()).map(cell), Stream.of(last))
+        .map("%10s"::formatted)
+        .collect(Collectors.joining("", "%-20s".formatted(title), System.lineSeparator()));
   }
 
   private static void print(long size, String phase, double own, double peer) {

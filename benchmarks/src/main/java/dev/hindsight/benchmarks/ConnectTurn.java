@@ -20,8 +20,10 @@ record ConnectTurn(Server server, Kafka kafka, Cleanup cleanup, Source source, S
     DEBEZIUM
   }
 
-  /** In records per second. */
-  record Rates(double snapshot, double updates) {}
+  /** Records per second, and the seconds of CPU that they took. */
+  record Phase(double rate, Map<ConnectCpu.Part, Double> cpu) {}
+
+  record Rates(Phase snapshot, Phase updates) {}
 
   Rates run(long rows, int transactionRows) throws IOException, InterruptedException {
     server.execute(Server.SOURCE_DATABASE, "create database " + name);
@@ -30,7 +32,12 @@ record ConnectTurn(Server server, Kafka kafka, Cleanup cleanup, Source source, S
       var session = cleanup.open(() -> server.connect(name));
       var topic = cleanup.open(() -> new OrdersTopic(kafka, name));
       fill(session, rows);
-      double snapshot = rate(topic, rows, "/config", JSON.writeValueAsString(settings()));
+      long postmaster =
+          ProcessHandle.of(session.number("select pg_backend_pid()"))
+              .flatMap(ProcessHandle::parent)
+              .orElseThrow()
+              .pid();
+      var snapshot = time(postmaster, topic, rows, "/config", JSON.writeValueAsString(settings()));
       kafka.stopConnector(name);
       for (long done = 0; done < rows; done += transactionRows) {
         session.execute(
@@ -38,7 +45,7 @@ record ConnectTurn(Server server, Kafka kafka, Cleanup cleanup, Source source, S
             done,
             done + transactionRows);
       }
-      double updates = rate(topic, rows, "/resume", null);
+      var updates = time(postmaster, topic, rows, "/resume", null);
       kafka.stopConnector(name);
       topic.verify(session);
       return new Rates(snapshot, updates);
@@ -66,17 +73,18 @@ record ConnectTurn(Server server, Kafka kafka, Cleanup cleanup, Source source, S
     }
   }
 
-  private double rate(OrdersTopic topic, long records, String action, @Nullable String body)
+  private Phase time(long postmaster, OrdersTopic topic, long records, String action, @Nullable String body)
       throws IOException, InterruptedException {
     server.checkpoint();
     try (var ignored = cleanup.scope()) {
+      var cpu = new ConnectCpu(kafka, postmaster);
       long start = System.nanoTime();
       if (source == Source.HINDSIGHT) {
         new Thread(cleanup.open(() -> new Jobs(server.database(name)))::run).start();
       }
       kafka.call("PUT", "/connectors/" + name + action, body);
       topic.await(records);
-      return records * 1e9 / (System.nanoTime() - start);
+      return new Phase(records * 1e9 / (System.nanoTime() - start), cpu.spent());
     }
   }
 

@@ -191,6 +191,14 @@ public final class Kafka implements AutoCloseable {
     return broker;
   }
 
+  public ProcessHandle brokerProcess() {
+    return processes.getLast().toHandle();
+  }
+
+  public ProcessHandle workerProcess() {
+    return processes.getFirst().toHandle();
+  }
+
   /** Calls the worker's REST interface, again while a rebalance makes it refuse. */
   public String call(String method, String path, @Nullable String json)
       throws IOException, InterruptedException {

@@ -18,7 +18,7 @@
         @if(loss.items().stream().filter(item -> !item.isBack()).count() > 1)<a href="${loss.restoreAll().toString()}">Undo the whole transaction…</a>@endif
       </header>
       <div class="scroll"><table>
-        <thead><tr><th>What</th><th class="number">Rows in its table's history</th><th></th></tr></thead>
+        <thead><tr><th>What</th><th class="number">Rows</th><th></th></tr></thead>
         <tbody>
         @for(var item : loss.items())
           !{var isTruncated = item.kind() == RecycleBin.Kind.ROWS;}

@@ -38,8 +38,7 @@
           </select>
         </label>
       @endif
-      <label class="grow">Containing <input name="text" value="${query.text("text")}" placeholder="${
-        page.part() == PlanPage.Part.ROWS ? "A key, a column or a value" : page.part() == PlanPage.Part.CONFLICTS ? "A key or a reason" : "An actor, a table or an xid"}"></label>
+      <label class="grow">Containing <input name="text" value="${query.text("text")}" placeholder="${page.part() == PlanPage.Part.ROWS ? "A key, a column or a value" : page.part() == PlanPage.Part.CONFLICTS ? "A key or a reason" : "An actor, a table or an xid"}"></label>
       <button>Filter</button>
     </form>
     @if(page.start() >= page.total())

@@ -18,7 +18,7 @@
           </td>
           <td>
             @for(var match : hit.matches())
-              <div><span class="dim">${match.column()} ${match.isCurrent() ? "is" : row.exists() && row.key().isEmpty() ? "is or was" : "was"}</span> <bdi class="value">${match.excerpt()}</bdi></div>
+              <div><span class="dim">${Words.column(match.column())} ${match.isCurrent() ? "is" : row.exists() && row.key().isEmpty() ? "is or was" : "was"}</span> <bdi class="value">${match.excerpt()}</bdi></div>
             @endfor
           </td>
           <td>

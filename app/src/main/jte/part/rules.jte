@@ -31,7 +31,11 @@
 </section>
 <form class="card stack" id="rule" method="post" action="/settings/rule" autocomplete="off">
   <input type="hidden" name="csrf" value="${frame.csrf()}">
-  @if(edited != null)<input type="hidden" name="replaces" value="on">@endif
+  @if(edited != null)
+    <input type="hidden" name="shown-skip" value="${edited.excludedTables()}">
+    <input type="hidden" name="shown-exclude" value="${edited.excludedColumns()}">
+    @if(edited.recordsUsers())<input type="hidden" name="shown-users" value="on">@endif
+  @endif
   <h2>${edited == null ? "Capture a whole schema" : "Change the rule for " + edited.name()}</h2>
   <p class="dim">Its tables are enabled now, and each new one as it is created.</p>
   <div class="bar">

@@ -12,19 +12,18 @@ import java.util.List;
 final class RuleActions {
   private RuleActions() {}
 
-  /** A form that did not show the rule takes nothing away from it by being blank. */
+  /** A field that is as the form showed it, blank or not, leaves that part of a rule alone. */
   static PageModel set(Visit visit) {
     var form = visit.query;
     if (!form.has("schema")) {
       throw Query.invalid("no schema was named", "Write its name as in SQL.");
     }
-    boolean isWhole = form.has("replaces");
     var rule =
         new SchemaRule(
             form.text("schema"),
-            isWhole || form.has("skip") ? form.given("skip") : null,
-            isWhole || form.has("exclude") ? form.given("exclude") : null,
-            isWhole || form.has("users") ? Boolean.valueOf(form.has("users")) : null);
+            isEdited(form, "skip") ? form.given("skip") : null,
+            isEdited(form, "exclude") ? form.given("exclude") : null,
+            isEdited(form, "users") ? Boolean.valueOf(form.has("users")) : null);
     visit.progress.accept("Waiting for the tables' writers");
     var enabled = new ArrayList<Instance>();
     var done = new ArrayList<String>();
@@ -47,6 +46,10 @@ final class RuleActions {
         };
     visit.hindsight.enable(List.of(), List.of(rule), List.of(), false, listener);
     return SettingsPage.after(visit, done);
+  }
+
+  private static boolean isEdited(Query form, String name) {
+    return !form.text(name).equals(form.text("shown-" + name));
   }
 
   static PageModel confirmEnding(Visit visit) {

@@ -48,8 +48,8 @@ class SettingsPageTest {
     visitor.submit(rule.with("skip", "").with("exclude", ""));
     assertThat(db.value(stored)).isEqualTo("{tmp_*,b}{token}");
     assertThat(visitor.page(Query.to("/settings").with("rule", "\"My shop\"")))
-        .contains("value=\"tmp_*, b\"", "value=\"token\"", "replaces");
-    visitor.submit(rule.with("replaces", "on").with("skip", "").with("exclude", "token"));
+        .contains("value=\"tmp_*, b\"", "value=\"token\"", "shown-skip");
+    visitor.submit(rule.with("shown-skip", "tmp_*, b").with("skip", "").with("exclude", "token"));
     assertThat(db.value(stored)).isEqualTo("{}{token}");
 
     visitor.submit(days(9).with("schema", "\"My shop\""));

@@ -12,7 +12,7 @@
     <section class="card loss">
       <header>
         <div>
-          <a class="time" href="${Query.to("/transaction").with("lsn", transaction.lsn()).toString()}">${frame.words().time(transaction.time())}</a>
+          <a class="time" href="${Query.to("/transaction").with("lsn", transaction.lsn()).toString()}">@template.part.time(frame, transaction.time())</a>
           <span class="dim">xid ${transaction.xid()}@if(!transaction.who().isEmpty()) · <bdi>${transaction.who()}</bdi>@endif</span>
         </div>
         @if(loss.items().stream().filter(item -> !item.isBack()).count() > 1)<a href="${loss.restoreAll().toString()}">Undo the whole transaction…</a>@endif

@@ -12,7 +12,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
-/** The console's sample data: a shop with six hours of history, three mistakes in it, and customers. */
+/**
+ * The console's sample data: a shop with six hours of history, three mistakes in it, and customers.
+ */
 final class Shop implements AutoCloseable {
   static final String ROLE = "demo";
 

@@ -52,7 +52,9 @@ public record AsOfPage(
 
   /** The page that has only the row at this place in the list, with its values uncut. */
   public Query whole(Query query, int place) {
-    return query.withAll("after", Objects.requireNonNull(rows).starts().get(place)).with("whole", "on");
+    return query
+        .withAll("after", Objects.requireNonNull(rows).starts().get(place))
+        .with("whole", "on");
   }
 
   @Override

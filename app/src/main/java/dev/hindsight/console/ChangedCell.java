@@ -16,7 +16,9 @@ public record ChangedCell(@Nullable String before, @Nullable String after, @Null
       return new ChangedCell(before, after, null);
     }
     var whole = ValuePage.address(cell);
-    if (before == null || after == null || !before.regionMatches(0, after, 0, PageModel.LONGEST / 2)) {
+    if (before == null
+        || after == null
+        || !before.regionMatches(0, after, 0, PageModel.LONGEST / 2)) {
       return new ChangedCell(before, after, whole);
     }
     return cell.nearDifference(visit.session, PageModel.LONGEST + 1)

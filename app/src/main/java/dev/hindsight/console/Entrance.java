@@ -54,7 +54,9 @@ record Entrance(People people, Guard guard, Screen screen) {
     }
   }
 
-  /** Names are for this machine, and for someone who is signed in those that their role may know. */
+  /**
+   * Names are for this machine, and for someone who is signed in those that their role may know.
+   */
   Metrics.Audience audience(Context request) {
     if (guard.isLocal(request)) {
       return Metrics.Audience.TRUSTED;

@@ -70,7 +70,8 @@ enum FileFormat {
         });
     CopyStream.read(
         session,
-        "%s from (%s) result(%s)".formatted(marking(session, places), query, String.join(", ", places)),
+        "%s from (%s) result(%s)"
+            .formatted(marking(session, places), query, String.join(", ", places)),
         options,
         out::write);
   }

@@ -46,7 +46,9 @@ final class Metrics implements AutoCloseable {
           .formatted(
               isUp() ? "up" : "down",
               state,
-              holders.isEmpty() || !hasNames ? "" : ",\"waiting_for\":\"" + String.join(", ", holders) + "\"");
+              holders.isEmpty() || !hasNames
+                  ? ""
+                  : ",\"waiting_for\":\"" + String.join(", ", holders) + "\"");
     }
   }
 

@@ -15,7 +15,6 @@ final class Person extends Login {
   final String csrf = Guard.newToken();
   final Tasks tasks = new Tasks(this);
 
-
   /** What Settings has yet to tell them. */
   final AtomicReference<SettingsPage.News> news = new AtomicReference<>(SettingsPage.News.NONE);
 

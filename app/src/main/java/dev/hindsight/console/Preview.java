@@ -19,7 +19,8 @@ record Preview(Query address, Request request, String hash) {
    * @param shown the options as they stood when the plan was confirmed
    */
   PageModel apply(Visit visit, Query shown) {
-    if (shown.has("mode") && !new UndoForm(visit, shown).request(request.selection()).equals(request)) {
+    if (shown.has("mode")
+        && !new UndoForm(visit, shown).request(request.selection()).equals(request)) {
       return new ProblemPage(
           409,
           "The options have changed since the preview",

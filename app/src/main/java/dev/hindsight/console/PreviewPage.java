@@ -85,7 +85,10 @@ public record PreviewPage(
   public String following(WayPast advice) {
     var advised = advice.applyTo(request);
     var other =
-        controls.query().with("mode", Words.name(advice.onConflict())).withAll("ignore", advised.ignored());
+        controls
+            .query()
+            .with("mode", Words.name(advice.onConflict()))
+            .withAll("ignore", advised.ignored());
     return (advice.takesChildren() ? other.with("children", "on") : other).toString();
   }
 

@@ -19,8 +19,7 @@ public record ProblemPage(
     var state = failure.sqlState();
     var problem = Words.sentence(failure.problem());
     if (failure instanceof StandInRefused) {
-      return new ProblemPage(
-          503, "Capture has stopped", UNCHANGED, Words.fix(failure), null);
+      return new ProblemPage(503, "Capture has stopped", UNCHANGED, Words.fix(failure), null);
     }
     if (failure.is(SqlState.INSUFFICIENT_PRIVILEGE) || state.startsWith("28")) {
       return new ProblemPage(403, "Your role may not do this", problem, Words.fix(failure), null);

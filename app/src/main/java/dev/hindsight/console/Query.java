@@ -69,7 +69,8 @@ public record Query(String path, Map<String, List<String>> parameters) {
   /** The same for parameters whose names start with this. */
   public List<Filter> filters(String prefix) {
     var columns = all(prefix + "col");
-    if (all(prefix + "op").size() != columns.size() || all(prefix + "val").size() != columns.size()) {
+    if (all(prefix + "op").size() != columns.size()
+        || all(prefix + "val").size() != columns.size()) {
       throw invalid("a filter is incomplete", "Give each a column, an operator and a value.");
     }
     var filters = new ArrayList<Filter>();

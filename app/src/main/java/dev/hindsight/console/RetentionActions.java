@@ -75,7 +75,9 @@ final class RetentionActions {
     return changes.isEmpty()
         ? "It applies to tables that come later, unless they get a retention of their own."
         : changes.stream()
-            .map(each -> "%s goes from %s to %s.".formatted(each.table(), each.former(), each.wanted()))
+            .map(
+                each ->
+                    "%s goes from %s to %s.".formatted(each.table(), each.former(), each.wanted()))
             .collect(Collectors.joining(" "));
   }
 

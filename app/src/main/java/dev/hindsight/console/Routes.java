@@ -46,7 +46,8 @@ record Routes(Entrance entrance, Screen screen) {
         "/undo/options",
         request ->
             entrance.admit(
-                request, person -> new Redirect(UndoForm.address(Screen.form(request))).send(request)));
+                request,
+                person -> new Redirect(UndoForm.address(Screen.form(request))).send(request)));
     routes.post("/undo", request -> entrance.admit(request, person -> apply(request, person)));
     routes.get(
         "/tasks/{id}", request -> task(request, (person, task) -> show(request, person, task)));
@@ -84,7 +85,11 @@ record Routes(Entrance entrance, Screen screen) {
         request ->
             entrance.admit(
                 request,
-                person -> show(request, person, person.tasks.page(Screen.query(request), Instants.pinning(work)))));
+                person ->
+                    show(
+                        request,
+                        person,
+                        person.tasks.page(Screen.query(request), Instants.pinning(work)))));
   }
 
   private void action(RoutesConfig routes, String path, Function<Visit, PageModel> work) {

@@ -46,7 +46,10 @@ public record SearchPage(
         new RowHistory(visit.session, instance)
             .breaks().stream()
                 .findFirst()
-                .map(cause -> "rows of %s may have changed unseen: %s".formatted(instance.source(), cause))
+                .map(
+                    cause ->
+                        "rows of %s may have changed unseen: %s"
+                            .formatted(instance.source(), cause))
                 .ifPresent(warnings::add);
       } catch (HindsightException e) {
         if (chosen.size() == 1 || visit.session.isClosed() || e.is(SqlState.CANCELED)) {

@@ -54,7 +54,8 @@ final class SettingsActions {
                 instance.size(visit.session),
                 others.isEmpty()
                     ? "so none of its changes can be undone."
-                    : "and leaves the history of %s as it is.".formatted(String.join(" and ", others))),
+                    : "and leaves the history of %s as it is."
+                        .formatted(String.join(" and ", others))),
         List.copyOf(visit.warnings),
         "Discard its history",
         true,

@@ -76,7 +76,9 @@ final class Visit extends RoleSession {
     return new Words(person.clock.getZone());
   }
 
-  /** Has what was found so far shown with the progress, while the page is still being worked out. */
+  /**
+   * Has what was found so far shown with the progress, while the page is still being worked out.
+   */
   void showMeanwhile(PageModel found) {
     findings = found;
   }

@@ -35,7 +35,8 @@ class ConsoleCommandTest {
       var metrics = URI.create(said.replaceFirst("(?s).*Console +(\\S+).*", "$1/metrics"));
       try (var answer = metrics.toURL().openStream()) {
         assertThat(new String(answer.readAllBytes(), UTF_8))
-            .contains("table=\"public.products\"", "table=\"public.coupons\"", "consumer=\"warehouse\"");
+            .contains(
+                "table=\"public.products\"", "table=\"public.coupons\"", "consumer=\"warehouse\"");
       }
     } finally {
       demo.destroy();

@@ -144,7 +144,8 @@ class JournalCommandTest {
     Run.ok(db, "redo", "--on-conflict", "overwrite", "--apply");
 
     assertThat(db.value("select count(*) || ' ' || max(price) from item")).isEqualTo("10 0");
-    assertThat(db.rows("select reversed_by, reversed_part is null from cdc.undos where undo_id = 2"))
+    assertThat(
+            db.rows("select reversed_by, reversed_part is null from cdc.undos where undo_id = 2"))
         .containsExactly("4|t");
   }
 

@@ -55,7 +55,8 @@ class BinPageTest {
         .isEqualTo("a796");
     var page = visitor.page("/bin");
     assertThat(Visitor.matches(page, "(brought back|see undo)"))
-        .containsExactly("brought back", "brought back", "brought back", "see undo", "brought back");
+        .containsExactly(
+            "brought back", "brought back", "brought back", "see undo", "brought back");
   }
 
   @Test

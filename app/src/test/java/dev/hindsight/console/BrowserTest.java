@@ -70,8 +70,10 @@ class BrowserTest {
         .satisfies(row -> assertThat(row.getText()).contains("500 updated"));
     browser.findElement(By.tagName("body")).sendKeys("j");
     browser.switchTo().activeElement().sendKeys(Keys.ENTER);
-    assertThat(browser.find("#diff tr:has([href$='key=3']) td.changed del").getText()).isEqualTo("3");
-    assertThat(browser.find("#diff tr:has([href$='key=3']) td.changed ins").getText()).isEqualTo("0");
+    assertThat(browser.find("#diff tr:has([href$='key=3']) td.changed del").getText())
+        .isEqualTo("3");
+    assertThat(browser.find("#diff tr:has([href$='key=3']) td.changed ins").getText())
+        .isEqualTo("0");
 
     browser.find("#undo").click();
     assertThat(browser.find("#conflicts").getText()).contains("1 row in conflict");

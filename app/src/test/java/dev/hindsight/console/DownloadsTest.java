@@ -21,7 +21,8 @@ class DownloadsTest {
       Query.to("/as-of/download").with("table", "item").with("at", "now");
 
   @Test
-  void textStaysTextInASpreadsheetAndExactForCopy(TestDatabase db, @TempDir Path directory) throws IOException {
+  void textStaysTextInASpreadsheetAndExactForCopy(TestDatabase db, @TempDir Path directory)
+      throws IOException {
     var site =
         new Site(
             db,
@@ -52,7 +53,8 @@ class DownloadsTest {
   }
 
   private static String sheet(byte[] content, Path directory) throws IOException {
-    try (var zip = FileSystems.newFileSystem(Files.write(directory.resolve("rows.xlsx"), content))) {
+    try (var zip =
+        FileSystems.newFileSystem(Files.write(directory.resolve("rows.xlsx"), content))) {
       return Files.readString(zip.getPath("xl/worksheets/sheet1.xml"));
     }
   }

@@ -101,7 +101,8 @@ class PagesTest {
         .isEqualTo(db.rows("select '0x' || encode(start_lsn, 'hex') from cdc.transactions"));
     assertThat(visitor.collect("/transactions?table=item&rows=100", listed))
         .containsExactly(zeroed, filled);
-    assertThat(visitor.page("/migrations")).contains("alter table item add note text", "+09</small>");
+    assertThat(visitor.page("/migrations"))
+        .contains("alter table item add note text", "+09</small>");
     assertThat(visitor.get("/transactions?from=03/04/2026").statusCode()).isEqualTo(400);
     assertThat(visitor.get("/nowhere").statusCode()).isEqualTo(404);
   }

@@ -32,7 +32,8 @@ class PreviewBrowserTest {
 
   /** Opens the preview of a mistake in three rows, of which the third has changed since. */
   private static void preview(TestDatabase db, String options) {
-    var site = new Site(db, Site.ITEM, "insert into item values (1, 'a', 1), (2, 'b', 2), (3, 'c', 3)");
+    var site =
+        new Site(db, Site.ITEM, "insert into item values (1, 'a', 1), (2, 'b', 2), (3, 'c', 3)");
     var lsn = site.commit("update item set price = 0");
     site.commit("update item set price = 9 where id = 3");
     browser.signIn(site, db.createRole("superuser"), "/undo?lsn=" + lsn + options);

@@ -34,7 +34,8 @@ class ReadingPagesTest {
     for (int round = 0; round < 2; round++) {
       assertThat(visitor.collect(list, TOTALS)).containsExactly("30", "30", "2");
       assertThat(visitor.collect(list.with("rows", 10), TOTALS)).containsExactly("30", "30", "0");
-      for (var typed : List.of("pricing-script", " PRICING", "script", "pricing-script (claimed)")) {
+      for (var typed :
+          List.of("pricing-script", " PRICING", "script", "pricing-script (claimed)")) {
         var page = visitor.page(list.with("actor", typed));
         assertThat(Visitor.matches(page, LISTED)).as(typed).containsExactly(priced);
         assertThat(Visitor.matches(page, TOTALS)).as(typed).containsExactly("0", "30", "0");

@@ -38,7 +38,11 @@ class SettingsPageTest {
   @Test
   void aRuleIsMadeChangedGivenARetentionAndEnded(TestDatabase db) {
     var visitor =
-        new Site(db, Site.ITEM, "create schema \"My shop\"", "create table \"My shop\".a (id integer, token text)")
+        new Site(
+                db,
+                Site.ITEM,
+                "create schema \"My shop\"",
+                "create table \"My shop\".a (id integer, token text)")
             .visitor("superuser");
     var rule = Query.to("/settings/rule").with("schema", "\"My shop\"");
     var stored = "select excluded_tables::text || excluded_columns::text from cdc.schema_rules";
@@ -97,6 +101,7 @@ class SettingsPageTest {
         .contains("Stop capturing public.item (second)?", "leaves the history of public_item")
         .doesNotContain("none of its changes");
     assertThat(visitor.submit(disable).body()).contains("Stopped capturing public.item (second).");
-    assertThat(db.rows("select capture_instance from cdc.change_tables")).containsExactly("public_item");
+    assertThat(db.rows("select capture_instance from cdc.change_tables"))
+        .containsExactly("public_item");
   }
 }

@@ -20,7 +20,16 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(Postgres.class)
 class TroublePagesTest {
   private static final String[] FOREIGN = {
-    "Hikari", "PGUSER", "URL", "jdbc", "PSQL", "--", "cdc.undos", "type casts", "REPLICATION", "replication;"
+    "Hikari",
+    "PGUSER",
+    "URL",
+    "jdbc",
+    "PSQL",
+    "--",
+    "cdc.undos",
+    "type casts",
+    "REPLICATION",
+    "replication;"
   };
 
   private static void assertSays(String page, String... words) {

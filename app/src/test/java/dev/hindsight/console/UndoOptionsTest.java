@@ -23,7 +23,10 @@ class UndoOptionsTest {
   @Test
   void changesAreChosenByColumnKindAndOldOrNewValue(TestDatabase db) {
     var site =
-        new Site(db, Site.ITEM, "insert into item values (1, 'a', 1), (2, 'b', 2), (3, 'c', 3), (4, 'd', 4)");
+        new Site(
+            db,
+            Site.ITEM,
+            "insert into item values (1, 'a', 1), (2, 'b', 2), (3, 'c', 3), (4, 'd', 4)");
     var lsn =
         site.commit(
             "update item set name = case when id < 3 then 'bad' else 'good' end, price = 10 * price where id < 4; delete from item where id = 4");
@@ -44,7 +47,8 @@ class UndoOptionsTest {
     var lsn = site.commit("update item set price = 0");
     site.commit("update item set price = 9 where id = 2");
     var visitor = site.visitor("superuser");
-    var overwrite = Query.to("/undo").with("lsn", lsn).with("table", "item").with("mode", "overwrite");
+    var overwrite =
+        Query.to("/undo").with("lsn", lsn).with("table", "item").with("mode", "overwrite");
     assertThat(visitor.page(overwrite))
         .contains("On conflict: overwrite.", "writes over the later changes to 1 row");
 
@@ -72,7 +76,8 @@ class UndoOptionsTest {
     site.commit("insert into item values (2, 77), (3, 78); insert into line values (2, 2), (3, 3)");
     var visitor = site.visitor("superuser");
     var rewind =
-        filtered(Query.to("/undo").with("rewind", start).with("table", "item"), "", "customer", "77");
+        filtered(
+            Query.to("/undo").with("rewind", start).with("table", "item"), "", "customer", "77");
 
     assertThat(visitor.page(rewind)).contains("Conflicts block this plan", "children=on");
     assertThat(visitor.page(rewind.with("mode", "cascade")))
@@ -86,7 +91,8 @@ class UndoOptionsTest {
   @Test
   void nullTypedForAMissingValueIsNullUnlessItIsQuoted(TestDatabase db) {
     var site =
-        new Site(db, Site.ITEM, "create table note (id integer primary key, text text default 'x')");
+        new Site(
+            db, Site.ITEM, "create table note (id integer primary key, text text default 'x')");
     db.execute(
         "call sys.sp_cdc_enable_table('public', 'note', excluded_column_list => 'text')",
         "insert into note values (1), (2)");
@@ -99,6 +105,7 @@ class UndoOptionsTest {
               Query.to("/undo").with("lsn", lsn).with("missing", "text").with("fill", typed)));
     }
 
-    assertThat(db.rows("select note::text from note order by id")).containsExactly("(1,)", "(2,NULL)");
+    assertThat(db.rows("select note::text from note order by id"))
+        .containsExactly("(1,)", "(2,NULL)");
   }
 }

@@ -53,7 +53,9 @@ final class Visitor {
     var request = HttpRequest.newBuilder(URI.create(site + address)).build();
     var answer = http.sendAsync(request, HttpResponse.BodyHandlers.ofByteArray()).join();
     assertThat(answer.statusCode()).isIn(200, 202);
-    return answer.statusCode() == 202 ? bytes(answer.uri().toString().replace(site, "")) : answer.body();
+    return answer.statusCode() == 202
+        ? bytes(answer.uri().toString().replace(site, ""))
+        : answer.body();
   }
 
   HttpResponse<String> get(Object address) {

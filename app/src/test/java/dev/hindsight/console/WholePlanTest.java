@@ -73,7 +73,8 @@ class WholePlanTest {
 
   @Test
   void valuesThatDifferOnlyPastTheCutAreShownWhereTheyDo(TestDatabase db) {
-    var site = new Site(db, Site.ITEM, "insert into item values (1, repeat('x', 500) || 'early', 1)");
+    var site =
+        new Site(db, Site.ITEM, "insert into item values (1, repeat('x', 500) || 'early', 1)");
     var lsn = site.commit("update item set name = repeat('x', 500) || 'late'");
 
     assertThat(site.visitor("superuser").page("/undo?lsn=" + lsn)).contains("xxearly<", "xxlate<");

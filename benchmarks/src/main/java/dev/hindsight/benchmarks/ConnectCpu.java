@@ -48,7 +48,9 @@ final class ConnectCpu {
     before = totals();
   }
 
-  /** In seconds. A thread that has ended counts for the JVM, with the compiler and the collector. */
+  /**
+   * In seconds. A thread that has ended counts for the JVM, with the compiler and the collector.
+   */
   Map<Part, Double> spent() throws IOException {
     var spent = totals();
     spent.replaceAll((part, total) -> total - before.getOrDefault(part, 0.0));

@@ -73,7 +73,8 @@ record ConnectTurn(Server server, Kafka kafka, Cleanup cleanup, Source source, S
     }
   }
 
-  private Phase time(long postmaster, OrdersTopic topic, long records, String action, @Nullable String body)
+  private Phase time(
+      long postmaster, OrdersTopic topic, long records, String action, @Nullable String body)
       throws IOException, InterruptedException {
     server.checkpoint();
     try (var ignored = cleanup.scope()) {

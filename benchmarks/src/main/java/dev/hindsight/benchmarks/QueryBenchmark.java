@@ -14,8 +14,8 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /**
- * Reads windows of the same size from a small history and from one a hundred times as large. Then it
- * does so from a history in one table, and from one in segments that has many quiet neighbours.
+ * Reads windows of the same size from a small history and from one a hundred times as large. Then
+ * it does so from a history in one table, and from one in segments that has many quiet neighbours.
  */
 @Command(
     name = "queries",
@@ -134,7 +134,9 @@ final class QueryBenchmark implements Callable<Integer> {
     var parted = create(server, "parted");
     parted.session().script("create schema quiet");
     for (int number = 0; number < quietTables; number++) {
-      parted.session().script("create table quiet.t%s (id integer primary key, note text)".formatted(number));
+      parted
+          .session()
+          .script("create table quiet.t%s (id integer primary key, note text)".formatted(number));
       parted.session().execute("call sys.sp_cdc_enable_table('quiet', ?)", "t" + number);
     }
     try (var reader = whole.database().open()) {

@@ -1,6 +1,5 @@
 package dev.hindsight.benchmarks;
 
-import org.jspecify.annotations.Nullable;
 import dev.hindsight.capture.Jobs;
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.database.Session;
@@ -16,6 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.PGCopyOutputStream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;

@@ -117,7 +117,8 @@ final class Events {
       @Nullable List<@Nullable String> row,
       @Nullable List<@Nullable String> other) {
     if (layout == null || !layout.fits(shape, row, other)) {
-      layout = new Layout(settings, prefix + "." + offset.topic(), shape, shape.versionsFor(row, other));
+      layout =
+          new Layout(settings, prefix + "." + offset.topic(), shape, shape.versionsFor(row, other));
     }
     return layout;
   }

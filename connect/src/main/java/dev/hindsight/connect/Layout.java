@@ -103,7 +103,10 @@ final class Layout {
     var field = struct.schema().field(name(i));
     try {
       struct.put(field, types.get(i).reader().apply(text, field.schema()));
-    } catch (IllegalArgumentException | ArithmeticException | IndexOutOfBoundsException | BufferUnderflowException e) {
+    } catch (IllegalArgumentException
+        | ArithmeticException
+        | IndexOutOfBoundsException
+        | BufferUnderflowException e) {
       // The cause may quote the value.
       throw new DataException(
           "column %s has a value that Connect's type for %s cannot hold exactly. Add %1$s to %s; the task then goes on from there."

@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  */
 record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> key) {
   private static final Pattern CAST =
-      Pattern.compile("::(?<schema>(?:\"(?:[^\"]|\"\")+\"|\\w+)\\.)?(?<name>\\w+)(?:\\([^)]*\\))?(?: collate .*)?");
+      Pattern.compile(
+          "::(?<schema>(?:\"(?:[^\"]|\"\")+\"|\\w+)\\.)?(?<name>\\w+)(?:\\([^)]*\\))?(?: collate .*)?");
 
   /** A column, with a version for each type that it has had, newest first. */
   record SentColumn(String name, List<Version> versions) {}
@@ -57,7 +58,7 @@ record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> ke
           || (isHistory && (isDropped || keyOrdinals.contains(column.ordinal())))) {
         var versions = new ArrayList<Version>();
         for (int i = 0; i < (isHistory ? column.versions().size() : 1); i++) {
-          var type = 
+          var type =
               i == 0 && column.storedType().equals("text")
                   ? typeBehindText(session, column)
                   : withScale(session, column.versionTypes().get(i));
@@ -82,8 +83,7 @@ record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> ke
                                  and pg_catalog.format('%s.', (pg_catalog.pg_identify_object('pg_type'::regclass, oid, 0)).schema)
                                    = coalesce(?, 'pg_catalog.'))
                 """,
-                cast.group("name"),
-                cast.group("schema"))
+                cast.group("name"), cast.group("schema"))
         ? cast.group("name")
         : "text";
   }
@@ -160,7 +160,8 @@ record SentColumns(SourceTable source, List<SentColumn> fields, List<Integer> ke
     for (var field : fields) {
       var versions = field.versions();
       int i = 0;
-      while (i < versions.size() - 1 && !(holds(field, versions.get(i), row) && holds(field, versions.get(i), other))) {
+      while (i < versions.size() - 1
+          && !(holds(field, versions.get(i), row) && holds(field, versions.get(i), other))) {
         i++;
       }
       chosen.add(versions.get(i));

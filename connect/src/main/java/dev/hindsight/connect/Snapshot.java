@@ -54,7 +54,8 @@ final class Snapshot {
       session.transaction(
           () ->
               session.script(
-                  "%s; select from %s limit 0".formatted(TopicFeed.BRIEF_LOCK_WAITS, now.source())));
+                  "%s; select from %s limit 0"
+                      .formatted(TopicFeed.BRIEF_LOCK_WAITS, now.source())));
     }
     new AsOf(session, settings.database(), now, catchUp, null)
         .readUnordered(new Moment.Commit(from.lsn()), query -> send(session, query, from, sink));

@@ -32,7 +32,8 @@ final class Times {
   /** Also for 24:00:00. LocalTime refuses that, and is slow to parse the rest. */
   static long microsOfDay(String text) {
     long seconds = Long.parseLong(text, 0, 2, 10) * 3600 + Long.parseLong(text, 3, 5, 10) * 60;
-    return seconds * 1_000_000 + new BigDecimal(text.substring(6)).movePointRight(6).longValueExact();
+    return seconds * 1_000_000
+        + new BigDecimal(text.substring(6)).movePointRight(6).longValueExact();
   }
 
   /** The infinities are the numbers that Debezium sends, in either unit. */

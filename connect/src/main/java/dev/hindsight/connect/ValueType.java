@@ -19,7 +19,8 @@ import org.apache.kafka.connect.data.Struct;
 /**
  * A PostgreSQL type as a Connect type, under the name that Debezium gives it.
  *
- * @param reader takes PostgreSQL's text and the built schema, and throws if the type cannot hold the value exactly
+ * @param reader takes PostgreSQL's text and the built schema, and throws if the type cannot hold
+ *     the value exactly
  */
 record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Object> reader) {
   static final ValueType TEXT = plain(SchemaBuilder::string, text -> text);
@@ -110,7 +111,8 @@ record ValueType(Supplier<SchemaBuilder> schema, BiFunction<String, Schema, Obje
           entry("halfvec", vector(Schema.FLOAT32_SCHEMA, "data.FloatVector", Float::valueOf)),
           entry(
               "sparsevec",
-              struct(Containers::sparseSchema, "data.SparseDoubleVector", Containers::sparseVector)));
+              struct(
+                  Containers::sparseSchema, "data.SparseDoubleVector", Containers::sparseVector)));
 
   /** For times that are declared with at most three fractional digits. */
   private static final Map<String, ValueType> IN_MILLIS =

@@ -41,7 +41,8 @@ class HeldUpTablesTest {
 
   @Test
   void aSnapshotBehindALongMigrationWaitsAlone(TestDatabase db) throws Exception {
-    Captured.tables(db, ITEM, OTHER, "insert into item values (1, 'a')", "insert into other values (7)");
+    Captured.tables(
+        db, ITEM, OTHER, "insert into item values (1, 'a')", "insert into other values (7)");
     commit(db);
     var migration = db.connect();
     migration.execute("begin", "lock table item");

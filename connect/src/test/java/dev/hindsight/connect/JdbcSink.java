@@ -19,10 +19,12 @@ final class JdbcSink implements AutoCloseable {
     var login = url.getUserInfo().split(":", 2);
     settings.put("name", "sink");
     settings.put(
-        "connection.url", "jdbc:postgresql://%s:%s%s".formatted(url.getHost(), url.getPort(), url.getPath()));
+        "connection.url",
+        "jdbc:postgresql://%s:%s%s".formatted(url.getHost(), url.getPort(), url.getPath()));
     settings.put("connection.username", login[0]);
     settings.put("connection.password", login[1]);
-    settings.put("connection.provider", "org.hibernate.hikaricp.internal.HikariCPConnectionProvider");
+    settings.put(
+        "connection.provider", "org.hibernate.hikaricp.internal.HikariCPConnectionProvider");
     settings.put("hibernate.hikari.maximumPoolSize", "2");
     settings.put("insert.mode", "upsert");
     settings.put("primary.key.mode", "record_key");

@@ -123,7 +123,8 @@ class JdbcSinkIT {
     Stream.of(db, target).forEach(JdbcSinkIT::createTypes);
     var samples = new ArrayList<Sample>();
     for (var line : SAMPLES.lines().map(each -> each.split(" ~ ", 2)).toList()) {
-      if (db.value("select to_regtype(?) is not null", line[0].replaceFirst("\\(.*\\)", "")).equals("t")) {
+      if (db.value("select to_regtype(?) is not null", line[0].replaceFirst("\\(.*\\)", ""))
+          .equals("t")) {
         samples.add(new Sample("t" + samples.size(), line[0], line[1]));
       }
     }
@@ -162,7 +163,9 @@ class JdbcSinkIT {
           }
         }
       }
-      softly.assertThat(loaded).contains("interval", "bit(1)", "bit(12)", "varbit", "xml", "inet", "hstore");
+      softly
+          .assertThat(loaded)
+          .contains("interval", "bit(1)", "bit(12)", "varbit", "xml", "inet", "hstore");
       softly.assertAll();
       assertThat(own.headers).isEqualTo(peer.headers).hasSize(3 * samples.size());
     }
@@ -177,14 +180,24 @@ class JdbcSinkIT {
 
   private static Kafka startKafka(Path folder) throws Exception {
     var jars =
-        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator)).map(Path::of).toList();
+        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+            .map(Path::of)
+            .toList();
     var kafka =
-        new Kafka(folder, Path.of("target"), jars, List.of("-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
+        new Kafka(
+            folder,
+            Path.of("target"),
+            jars,
+            List.of("-Xmx400m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
     kafka.install(Path.of("target/hindsight-connect-plugin.zip"));
     kafka.install(
         "debezium",
         jars.stream()
-            .filter(jar -> jar.getFileName().toString().matches("(debezium(?!.*(jdbc|sink))|postgresql)-.*"))
+            .filter(
+                jar ->
+                    jar.getFileName()
+                        .toString()
+                        .matches("(debezium(?!.*(jdbc|sink))|postgresql)-.*"))
             .toList());
     kafka.start();
     return kafka;
@@ -214,15 +227,26 @@ class JdbcSinkIT {
   }
 
   /** The rows that the sink wrote, or why it wrote none. */
-  private static String load(JdbcSink sink, TestDatabase target, Routed from, Sample sample, boolean exists) {
+  private static String load(
+      JdbcSink sink, TestDatabase target, Routed from, Sample sample, boolean exists) {
     var table = from.name + "_" + sample.table + "_" + exists;
     if (exists) {
-      target.execute("create table %s (id integer primary key, v %s)".formatted(table, sample.type));
+      target.execute(
+          "create table %s (id integer primary key, v %s)".formatted(table, sample.type));
     }
     var failure =
         sink.load(
             from.byTable.get(sample.table).stream()
-                .map(each -> each.newRecord(table, 0, each.keySchema(), each.key(), each.valueSchema(), each.value(), null))
+                .map(
+                    each ->
+                        each.newRecord(
+                            table,
+                            0,
+                            each.keySchema(),
+                            each.key(),
+                            each.valueSchema(),
+                            each.value(),
+                            null))
                 .toList());
     return failure == null ? rows(target, table) : "rejected: " + Throwables.getRootCause(failure);
   }
@@ -252,22 +276,32 @@ class JdbcSinkIT {
       settings.put("transforms.route.replacement", name);
       settings.put("topic.creation.default.partitions", "1");
       settings.put("topic.creation.default.replication.factor", "1");
-      kafka.call("PUT", "/connectors/" + name + "/config", new ObjectMapper().writeValueAsString(settings));
+      kafka.call(
+          "PUT",
+          "/connectors/" + name + "/config",
+          new ObjectMapper().writeValueAsString(settings));
       json.configure(Map.of(), false);
       consumer =
           new KafkaConsumer<>(
               Map.of(
-                  "bootstrap.servers", kafka.broker(),
-                  "isolation.level", "read_committed",
-                  "auto.offset.reset", "earliest",
-                  "allow.auto.create.topics", false),
+                  "bootstrap.servers",
+                  kafka.broker(),
+                  "isolation.level",
+                  "read_committed",
+                  "auto.offset.reset",
+                  "earliest",
+                  "allow.auto.create.topics",
+                  false),
               new ByteArrayDeserializer(),
               new ByteArrayDeserializer());
       consumer.assign(List.of(new TopicPartition(name, 0)));
     }
 
     void awaitCount(int wanted) {
-      await(name).atMost(Duration.ofMinutes(2)).pollInSameThread().until(this::poll, seen -> seen >= wanted);
+      await(name)
+          .atMost(Duration.ofMinutes(2))
+          .pollInSameThread()
+          .until(this::poll, seen -> seen >= wanted);
     }
 
     private int poll() {
@@ -283,7 +317,9 @@ class JdbcSinkIT {
                 new String(header.value(), StandardCharsets.UTF_8));
           }
         }
-        records.add(new SinkRecord(name, 0, key.schema(), key.value(), value.schema(), value.value(), count++));
+        records.add(
+            new SinkRecord(
+                name, 0, key.schema(), key.value(), value.schema(), value.value(), count++));
       }
       return count;
     }

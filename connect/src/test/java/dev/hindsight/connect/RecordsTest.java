@@ -138,7 +138,8 @@ class RecordsTest {
         Map.of(
             "vector [1,0.1]", DoubleVector.fromLogical(DoubleVector.schema(), "[1,0.1]"),
             "halfvec [1,0.5]", FloatVector.fromLogical(FloatVector.schema(), "[1,0.5]"),
-            "sparsevec {1:0.5,3:2}/5", SparseDoubleVector.fromLogical(SparseDoubleVector.schema(), "{1:0.5,3:2}/5"));
+            "sparsevec {1:0.5,3:2}/5",
+                SparseDoubleVector.fromLogical(SparseDoubleVector.schema(), "{1:0.5,3:2}/5"));
     var names = new ArrayList<String>();
     expected.forEach(
         (sample, value) -> {
@@ -176,7 +177,8 @@ class RecordsTest {
           .headers()
           .forEach(
               header ->
-                  events.add(events.remove(events.size() - 1) + " " + header.key() + header.value()));
+                  events.add(
+                      events.remove(events.size() - 1) + " " + header.key() + header.value()));
     }
     assertThat(events)
         .containsExactly(

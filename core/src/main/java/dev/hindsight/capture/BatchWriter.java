@@ -11,7 +11,11 @@ import dev.hindsight.database.Session;
  * @param isStaged whether all rows take the slow way, on which what is refused becomes a break
  */
 record BatchWriter(
-    Session session, Batch batch, Postponements postponed, OpenSegments segments, boolean isStaged) {
+    Session session,
+    Batch batch,
+    Postponements postponed,
+    OpenSegments segments,
+    boolean isStaged) {
   /** New columns come before the rows that fill them, and times before the entries they date. */
   void write() {
     for (var dated : batch.adoptions) {

@@ -17,8 +17,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Stores the batches of a backlog in one transaction. The busiest tables' rows go into new segments,
- * which are indexed and attached just before the commit, so no reader meets one without indexes.
+ * Stores the batches of a backlog in one transaction. The busiest tables' rows go into new
+ * segments, which are indexed and attached just before the commit, so no reader meets one without
+ * indexes.
  *
  * <p>The reading thread offers batches while the storing one {@linkplain #run runs}.
  */
@@ -53,7 +54,9 @@ final class BulkLoad {
     this.goal = goal;
   }
 
-  /** One that begins with this part, if that pays for an instance which has a fifth of it or more. */
+  /**
+   * One that begins with this part, if that pays for an instance which has a fifth of it or more.
+   */
   static Optional<BulkLoad> plan(Store store, Part first) {
     var rows = first.batch().rows();
     long size = rows.stream().mapToLong(of -> of.buffer.size()).sum();

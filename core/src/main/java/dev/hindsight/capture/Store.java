@@ -173,7 +173,9 @@ final class Store {
     stored(on, batch, end);
   }
 
-  /** Adds a batch to the open transaction of a {@link BulkLoad}, which has its own tables for some. */
+  /**
+   * Adds a batch to the open transaction of a {@link BulkLoad}, which has its own tables for some.
+   */
   void send(Batch batch, long start, long end, Map<Integer, String> tables) {
     advance(session, batch, start, end);
     new BatchWriter(session, batch, postponed, segments.with(tables), false).write();

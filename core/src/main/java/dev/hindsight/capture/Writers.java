@@ -22,8 +22,8 @@ import org.slf4j.LoggerFactory;
  * Does the store's work behind the reader's back, and finishes it in the order given.
  *
  * <p>One server process cannot keep up with a backlog, so there a full batch starts on a second
- * connection while the one before it is still being copied. It commits only after that one has.
- * A large backlog goes into a {@link BulkLoad} instead.
+ * connection while the one before it is still being copied. It commits only after that one has. A
+ * large backlog goes into a {@link BulkLoad} instead.
  */
 final class Writers implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Writers.class);

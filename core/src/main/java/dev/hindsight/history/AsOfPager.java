@@ -91,7 +91,8 @@ public final class AsOfPager {
             place == 0
                 ? after
                 : key.stream()
-                    .map(column -> String.valueOf(found.get(place - 1).get(columns.indexOf(column))))
+                    .map(
+                        column -> String.valueOf(found.get(place - 1).get(columns.indexOf(column))))
                     .toList());
   }
 

@@ -17,15 +17,12 @@ import org.jspecify.annotations.Nullable;
  * @param where the caller's own SQL condition on those columns
  */
 public record Changes(
-<<<<<<< HEAD
     Instance instance,
     String function,
     List<String> columns,
+    List<String> values,
     boolean isNet,
     @Nullable String where) {
-=======
-    Instance instance, String function, List<String> columns, List<String> values, boolean isNet, @Nullable String where) {
->>>>>>> 4402c8c (wip)
   /** Fails if the session may not read the instance, or wants net changes and it has no key. */
   public static Changes of(
       Session session, Instance instance, boolean isNet, @Nullable String where) {
@@ -39,8 +36,7 @@ public record Changes(
             where instance_id = ?
             order by id
             """,
-            row -> Map.entry(row.getString(1), row.getString(2)),
-            instance.id());
+            row -> Map.entry(row.getString(1), row.getString(2)), instance.id());
     return new Changes(
         instance,
         function,

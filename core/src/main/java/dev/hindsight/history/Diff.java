@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
  * @param next where the next page starts, or null if this is the last
  */
 public record Diff(List<Column> columns, List<Row> rows, @Nullable Long next) {
-  /** A row's values as text, in the order of the columns. It has no before if it was inserted. The number is its place in the transaction. */
+  /**
+   * A row's values as text, in the order of the columns. It has no before if it was inserted. The
+   * number is its place in the transaction.
+   */
   public record Row(long number, @Nullable Image before, @Nullable Image after) {
     /** Whether it was updated, and this cell with it. */
     public boolean isChanged(int place) {

@@ -95,10 +95,7 @@ public final class TextSearch {
     var cells = new ArrayList<String>();
     cells.add(
         cells(
-            instance.changeTable(),
-            changesOf(row),
-            column -> column.versions().stream(),
-            "false"));
+            instance.changeTable(), changesOf(row), column -> column.versions().stream(), "false"));
     if (row.exists() && !row.key().isEmpty()) {
       cells.add(
           cells(
@@ -163,8 +160,7 @@ public final class TextSearch {
         .formatted(array.formatted("left(place, 20)"), array.formatted("place"));
   }
 
-  private String hasKey(
-      FoundRow row, BiFunction<Column, String, String> isEqual) {
+  private String hasKey(FoundRow row, BiFunction<Column, String, String> isEqual) {
     return Column.keyOf(versions.columns).stream()
         .map(
             column ->

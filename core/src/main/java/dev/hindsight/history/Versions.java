@@ -19,7 +19,6 @@ abstract class Versions {
   final List<Column> columns;
   final List<Field> fields;
 
-
   Versions(Session session, Instance instance) {
     columns = Column.of(session, instance);
     fields =

@@ -29,9 +29,7 @@ class BulkLoadTest {
   private static void capture(TestDatabase db) {
     captureItem(db, ITEM, "create table other (id integer)");
     db.execute(
-        enable("other"),
-        SegmentsTest.SMALL_SEGMENTS,
-        "call sys.sp_cdc_change_job(maxtrans => 5)");
+        enable("other"), SegmentsTest.SMALL_SEGMENTS, "call sys.sp_cdc_change_job(maxtrans => 5)");
     catchUp(db);
   }
 
@@ -65,7 +63,10 @@ class BulkLoadTest {
 
     assertThat(db.value(STORED)).isEqualTo(WHOLE);
     assertThat(tables(db)).containsExactly("changes_1|2", "changes_1_1|2", "changes_2|1");
-    assertThat(db.rows("select count(*) from cdc_history.changes_1_1 group by xmin::text order by 1 desc").get(0))
+    assertThat(
+            db.rows(
+                    "select count(*) from cdc_history.changes_1_1 group by xmin::text order by 1 desc")
+                .get(0))
         .as("more than a batch in one transaction")
         .matches(rows -> Integer.parseInt(rows) > 5000);
     assertThat(db.value("select count(*) from cdc.public_other_ct")).isEqualTo("20");
@@ -103,7 +104,8 @@ class BulkLoadTest {
     blocker.execute("begin", "lock table cdc_history.changes_2 in share mode");
     var job = inBackground(() -> runJob(db));
     var reader = db.connect();
-    reader.await("exists (select from pg_locks where not granted and relation = 'cdc_history.changes_2'::regclass)");
+    reader.await(
+        "exists (select from pg_locks where not granted and relation = 'cdc_history.changes_2'::regclass)");
     reader.execute("begin", STORED);
     blocker.execute("commit");
     job.join();
@@ -154,7 +156,8 @@ class BulkLoadTest {
       var length = "select backlog_end - '0/0' from cdc_internal.plan_bulk_load('{1}', 0, '0/0')";
       assertThat(db.rows(length)).as("64 segments").containsExactly("4194304");
 
-      db.execute("create or replace function cdc_internal.least_segment() returns bigint return 1e6");
+      db.execute(
+          "create or replace function cdc_internal.least_segment() returns bigint return 1e6");
       assertThat(db.value(length)).asInt().isBetween(3_000_000, 12 << 20);
     }
   }

@@ -12,10 +12,10 @@ import static dev.hindsight.fixture.Cdc.start;
 import static dev.hindsight.fixture.Cdc.whole;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.hindsight.history.ForgetRequest;
 import dev.hindsight.Hindsight;
 import dev.hindsight.database.Database;
 import dev.hindsight.fixture.Installed;
+import dev.hindsight.history.ForgetRequest;
 import dev.hindsight.testing.Client;
 import dev.hindsight.testing.Cluster;
 import dev.hindsight.testing.TestDatabase;
@@ -250,7 +250,9 @@ class SegmentsTest {
     fillThree(db);
     db.execute("set track_functions = 'pl'", "begin", COUNT);
 
-    assertThat(db.value("select calls from pg_stat_xact_user_functions where funcname = 'require_reader'"))
+    assertThat(
+            db.value(
+                "select calls from pg_stat_xact_user_functions where funcname = 'require_reader'"))
         .isEqualTo("1");
   }
 
@@ -306,10 +308,14 @@ class SegmentsTest {
     captureItem(db, ITEM);
     db.execute("insert into item values (1, 'secret'), (2, 'b'), (3, 'c')");
     catchUp(db);
-    db.execute("select cdc_internal.add_segment(1)", "delete from item where id = 2", "delete from item where id = 1");
+    db.execute(
+        "select cdc_internal.add_segment(1)",
+        "delete from item where id = 2",
+        "delete from item where id = 1");
     catchUp(db);
     db.execute("analyze cdc_history.changes_1, cdc_history.changes_1_1");
-    var mentions = "select from pg_stats where tablename ~ '^changes' and pg_stats::text ~ 'secret'";
+    var mentions =
+        "select from pg_stats where tablename ~ '^changes' and pg_stats::text ~ 'secret'";
     assertThat(db.rows(mentions)).hasSize(3);
     forgetFirst(db);
 
@@ -440,7 +446,8 @@ class SegmentsTest {
     assertThat(client.value(COUNT)).isEqualTo("1");
 
     db.execute("revoke select on item from " + owner);
-    assertThat(db.value("select has_table_privilege(?, 'cdc_history.changes_1_1', 'select')", owner))
+    assertThat(
+            db.value("select has_table_privilege(?, 'cdc_history.changes_1_1', 'select')", owner))
         .isEqualTo("f");
   }
 

@@ -140,9 +140,13 @@ class HelpTest {
                 from cdc.public_item_ct
                 """))
         .isEqualTo("t|t|t|null|a|1");
-    assertThat(reader.value("select max(start_lsn) = sys.fn_cdc_get_max_lsn() from cdc.lsn_time_mapping"))
+    assertThat(
+            reader.value(
+                "select max(start_lsn) = sys.fn_cdc_get_max_lsn() from cdc.lsn_time_mapping"))
         .isEqualTo("t");
-    assertThat(db.value("select count(*) from cdc.cdc_jobs where database_id = sys.db_id(upper(current_database()))"))
+    assertThat(
+            db.value(
+                "select count(*) from cdc.cdc_jobs where database_id = sys.db_id(upper(current_database()))"))
         .isEqualTo("2");
   }
 

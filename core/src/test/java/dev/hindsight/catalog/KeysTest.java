@@ -27,7 +27,8 @@ class KeysTest {
       "create table item (a integer not null unique, b integer not null unique, note text)";
 
   /** Enables the tables, and returns what was said of their keys. */
-  private static List<String> enabled(TestDatabase db, String key, String excluded, String... tables) {
+  private static List<String> enabled(
+      TestDatabase db, String key, String excluded, String... tables) {
     var said = new ArrayList<String>();
     try (var session = Database.of(db.url()).open().onWarning(said::add)) {
       var listener =
@@ -37,14 +38,16 @@ class KeysTest {
               said.add(description);
             }
           };
-      new Enabling(session, listener, false, key).enable(List.of(tables), List.of(), List.of(excluded));
+      new Enabling(session, listener, false, key)
+          .enable(List.of(tables), List.of(), List.of(excluded));
     }
     return said.stream().filter(line -> line.contains("key")).toList();
   }
 
   private static List<String> keys(TestDatabase db) {
     catchUp(db);
-    return db.rows("select source_object_id::regclass::text, index_name from cdc.change_tables order by 1");
+    return db.rows(
+        "select source_object_id::regclass::text, index_name from cdc.change_tables order by 1");
   }
 
   @Test
@@ -70,22 +73,35 @@ class KeysTest {
         .satisfiesExactly(
             line -> assertThat(line).contains("item has no key", "item_a_key or item_b_key"),
             line -> assertThat(line).contains("odd has no key", "add a primary key"),
-            line -> assertThat(line).isEqualTo("The key of public.sole is the unique index sole_ab (a, b)."),
+            line ->
+                assertThat(line)
+                    .isEqualTo("The key of public.sole is the unique index sole_ab (a, b)."),
             line -> assertThat(line).contains("parted_a_key (a)"));
     assertThat(keys(db))
         .containsExactly(
-            "item|null", "odd|null", "parted|parted_a_key", "ported|null", "prime|prime_pkey", "sole|sole_ab");
+            "item|null",
+            "odd|null",
+            "parted|parted_a_key",
+            "ported|null",
+            "prime|prime_pkey",
+            "sole|sole_ab");
   }
 
   @Test
   void aKeyIsChosenByItsNameOrItsColumnsAlsoLater(TestDatabase db) {
-    prepare(db, TWO, "create unique index on item (note)", "create unique index pair on item (a, b)");
+    prepare(
+        db, TWO, "create unique index on item (note)", "create unique index pair on item (a, b)");
     assertThatThrownBy(() -> enabled(db, "note", "", "item")).hasMessageContaining("allows nulls");
-    assertThatThrownBy(() -> enabled(db, "a,typo", "", "item")).hasMessageContaining("no unique index");
-    assertThatThrownBy(() -> enabled(db, "b", "b", "item")).hasMessageContaining("every column of its key");
+    assertThatThrownBy(() -> enabled(db, "a,typo", "", "item"))
+        .hasMessageContaining("no unique index");
+    assertThatThrownBy(() -> enabled(db, "b", "b", "item"))
+        .hasMessageContaining("every column of its key");
     assertThat(keys(db)).isEmpty();
 
-    assertThat(enabled(db, " B , \"a\"", "", "item")).singleElement().asString().contains("pair (a, b)");
+    assertThat(enabled(db, " B , \"a\"", "", "item"))
+        .singleElement()
+        .asString()
+        .contains("pair (a, b)");
     db.execute("insert into item values (1, 1)");
     assertThat(enabled(db, "ITEM_B_KEY", "", "item"))
         .satisfiesExactly(
@@ -94,11 +110,13 @@ class KeysTest {
     try (var hindsight = Hindsight.open(db.url())) {
       hindsight.enableWithKey("item", "b");
     }
-    db.execute("alter table item add primary key (a)", "update item set a = 2", "update item set b = 2");
+    db.execute(
+        "alter table item add primary key (a)", "update item set a = 2", "update item set b = 2");
 
     assertThat(keys(db)).containsExactly("item|item_b_key");
     assertThat(breaks(db)).containsExactly("null|the key changed");
-    assertThat(db.rows("select __$operation from cdc.public_item_ct")).containsExactly("2", "3", "4", "1", "2");
+    assertThat(db.rows("select __$operation from cdc.public_item_ct"))
+        .containsExactly("2", "3", "4", "1", "2");
   }
 
   @Test
@@ -117,8 +135,10 @@ class KeysTest {
 
     assertThat(keys(db)).containsExactly("item|item_ab", "late|late_pkey");
     assertThat(breaks(db)).isEmpty();
-    assertThat(db.rows("select __$operation, note from " + whole("net", "public_item", "all"))).containsExactly("2|new");
-    assertThat(db.rows("select __$operation, code from " + whole("net", "public_late", "all"))).containsExactly("2|new");
+    assertThat(db.rows("select __$operation, note from " + whole("net", "public_item", "all")))
+        .containsExactly("2|new");
+    assertThat(db.rows("select __$operation, code from " + whole("net", "public_late", "all")))
+        .containsExactly("2|new");
   }
 
   @Test
@@ -140,7 +160,8 @@ class KeysTest {
     assertThat(keys(db)).containsExactly("item|by_a", "keyless|null");
     assertThat(breaks(db)).isEmpty();
 
-    db.execute("alter table item drop constraint item_pkey", "alter table item alter a drop not null");
+    db.execute(
+        "alter table item drop constraint item_pkey", "alter table item alter a drop not null");
     assertThat(keys(db)).containsExactly("item|null", "keyless|null");
     db.execute("alter table item alter a set not null");
     assertThat(keys(db)).containsExactly("item|by_a", "keyless|null");
@@ -148,12 +169,19 @@ class KeysTest {
 
   @Test
   void aDroppedTableComesBackWithTheKeyThatItHad(TestDatabase db) {
-    prepare(db, "create table item (a integer not null unique)", "create table keyless (a integer not null)");
+    prepare(
+        db,
+        "create table item (a integer not null unique)",
+        "create table keyless (a integer not null)");
     enabled(db, null, "", "item", "keyless");
-    db.execute("insert into item values (1)", "insert into keyless values (1)", "create unique index on keyless (a)");
+    db.execute(
+        "insert into item values (1)",
+        "insert into keyless values (1)",
+        "create unique index on keyless (a)");
     db.execute("drop table item, keyless");
     catchUp(db);
-    var xid = Long.valueOf(db.value("select xid from cdc.transactions order by start_lsn desc limit 1"));
+    var xid =
+        Long.valueOf(db.value("select xid from cdc.transactions order by start_lsn desc limit 1"));
     try (var hindsight = Hindsight.open(db.url())) {
       hindsight.apply(Request.of(new Selection.Transactions(List.of(xid), List.of())));
     }

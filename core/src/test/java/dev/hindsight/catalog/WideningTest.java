@@ -81,12 +81,15 @@ class WideningTest {
     assertThat(db.value("select required_column_update from cdc.ddl_history")).isEqualTo("t");
     assertThat(db.value("select column_type from cdc.captured_columns where column_name = 'c5'"))
         .isEqualTo("numeric(9,1)");
-    db.rows("select create_script from sys.sp_cdc_generate_wrapper_function()").forEach(db::execute);
-    assertThat(db.rows("select row(" + names + ")::text from fn_all_changes_public_item()")).isEqualTo(rows);
+    db.rows("select create_script from sys.sp_cdc_generate_wrapper_function()")
+        .forEach(db::execute);
+    assertThat(db.rows("select row(" + names + ")::text from fn_all_changes_public_item()"))
+        .isEqualTo(rows);
 
     db.execute("delete from item");
     catchUp(db);
-    var xid = Long.valueOf(db.value("select xid from cdc.transactions order by start_lsn desc limit 1"));
+    var xid =
+        Long.valueOf(db.value("select xid from cdc.transactions order by start_lsn desc limit 1"));
     try (var hindsight = Hindsight.open(db.url())) {
       hindsight.apply(Request.of(new Selection.Transactions(List.of(xid), List.of())));
     }
@@ -107,7 +110,8 @@ class WideningTest {
         "insert into item values (2, 123456.5, 'much too long')");
     catchUp(db);
     assertThat(db.rows("select * from mine"))
-        .containsExactly("1|5.00|too long", "1|5.00|too long", "1|5.00|a", "2|123456.50|much too long");
+        .containsExactly(
+            "1|5.00|too long", "1|5.00|too long", "1|5.00|a", "2|123456.50|much too long");
 
     db.execute("alter table item alter n type numeric");
     assertThat(changes(db, "n")).containsExactly("2|5.00", "3|5.00", "4|5.00", "2|123456.50");

@@ -66,7 +66,9 @@ record ConflictListing(Session session, Draft draft, TransactionListing transact
             where {rows}
             group by id
             """)
-        .with("names", Sql.list(draft.plan().all(), planned -> session.literal(planned.source.name())))
+        .with(
+            "names",
+            Sql.list(draft.plan().all(), planned -> session.literal(planned.source.name())))
         .with(
             "instances",
             Sql.list(draft.plan().all(), planned -> String.valueOf(planned.source.instance().id())))
@@ -85,7 +87,10 @@ record ConflictListing(Session session, Draft draft, TransactionListing transact
                 .formatted(CAUSES_SHOWN, query),
             row ->
                 new Found(
-                    row.getString(1), row.getString(2), row.getString(3), Sql.strings(row, "causes")));
+                    row.getString(1),
+                    row.getString(2),
+                    row.getString(3),
+                    Sql.strings(row, "causes")));
     var causes = transactions.at(found.stream().flatMap(each -> each.causes().stream()).toList());
     return found.stream()
         .map(

@@ -41,7 +41,8 @@ public final class RowListing implements Listing<RowListing.Entry> {
   }
 
   private long count(PlannedRows planned, Choice choice) {
-    return session.number("select count(*) from (%s) chosen".formatted(chosen(planned, planned.scan(), choice)));
+    return session.number(
+        "select count(*) from (%s) chosen".formatted(chosen(planned, planned.scan(), choice)));
   }
 
   @Override
@@ -56,7 +57,10 @@ public final class RowListing implements Listing<RowListing.Entry> {
           read(
               planned,
               "%s offset %s limit %s"
-                  .formatted(inOrder(planned, planned.table().name(), choice), toSkip, size - entries.size()));
+                  .formatted(
+                      inOrder(planned, planned.table().name(), choice),
+                      toSkip,
+                      size - entries.size()));
       rows.forEach(row -> entries.add(new Entry(planned.source.name(), row)));
       toSkip = rows.isEmpty() && toSkip > 0 ? toSkip - count(planned, choice) : 0;
     }
@@ -105,7 +109,8 @@ public final class RowListing implements Listing<RowListing.Entry> {
   private String inOrder(PlannedRows planned, String relation, Choice choice) {
     var identity =
         planned.source.identify(
-            column -> "case when has then %s else %s end".formatted(column.after(), column.before()));
+            column ->
+                "case when has then %s else %s end".formatted(column.after(), column.before()));
     return "%s order by %s, had, has, id"
         .formatted(chosen(planned, relation, choice), String.join(", ", identity));
   }

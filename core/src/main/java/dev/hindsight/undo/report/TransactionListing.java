@@ -21,7 +21,8 @@ record TransactionListing(Session session, Draft draft) implements Listing<Plan.
     // Unless their words choose them, only those of the page are put into words.
     return read(
         choice.text().isEmpty()
-            ? described("select lsn from %s order by 1 desc".formatted(draft.transactions()) + slice)
+            ? described(
+                "select lsn from %s order by 1 desc".formatted(draft.transactions()) + slice)
             : chosen(choice) + slice);
   }
 

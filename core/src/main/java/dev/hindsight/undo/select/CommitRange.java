@@ -53,7 +53,8 @@ public record CommitRange(
   long disabledCount(Session session) {
     return reverses == null
         ? 0
-        : session.one("select cdc_internal.disabled_count(?)", row -> row.getLong(1), (Object) first.bytes());
+        : session.one(
+            "select cdc_internal.disabled_count(?)", row -> row.getLong(1), (Object) first.bytes());
   }
 
   private static CommitRange whole(Selection pinned, Window window) {

@@ -10,6 +10,7 @@ import dev.hindsight.history.Moment;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
+import java.time.temporal.ChronoField;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,7 @@ public record Words(ZoneId zone) {
   /** The rest of it: the fraction and the offset. */
   public String afterSecond(Instant time) {
     var local = time.atZone(zone);
-    return (time.getNano() < 1000 ? "" : FRACTION.format(local))
+    return (local.get(ChronoField.MICRO_OF_SECOND) == 0 ? "" : FRACTION.format(local))
         + OFFSET.format(local).replaceFirst(":00$", "");
   }
 

@@ -116,7 +116,9 @@ public final class Undo {
     var structure = Structure.prepare(workspace, request, range, false, catchUp);
     var draft =
         new Planner(workspace, request, range, structure, structure::check, false, progress).plan();
-    return reader.read(workspace, draft, new Report(session, request, draft, structure));
+    var result = reader.read(workspace, draft, new Report(session, request, draft, structure));
+    draft.requireHistory();
+    return result;
   }
 
   /**

@@ -1,6 +1,8 @@
 package dev.hindsight.undo;
 
 import static dev.hindsight.fixture.Cdc.catchUp;
+import static dev.hindsight.fixture.Cdc.enable;
+import static dev.hindsight.fixture.Cdc.prepare;
 import static dev.hindsight.undo.Undos.assertRoundTrip;
 import static dev.hindsight.undo.Undos.captureAll;
 import static dev.hindsight.undo.Undos.commit;
@@ -8,7 +10,7 @@ import static dev.hindsight.undo.Undos.conflicts;
 import static dev.hindsight.undo.Undos.contents;
 import static dev.hindsight.undo.Undos.preview;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
@@ -16,6 +18,7 @@ import dev.hindsight.database.SqlState;
 import dev.hindsight.fixture.Installed;
 import dev.hindsight.testing.TestDatabase;
 import java.util.ArrayList;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -35,6 +38,13 @@ class UncopiedPlansTest {
     "delete from item where id between 111 and 120",
     "insert into item select n, 'new', 1, 'glad' from generate_series(201, 210) n"
   };
+
+  /** What a cleanup has done when its first batch ends after one row. */
+  private static final String CLEANUP_OF_ONE_ROW =
+      """
+      select cdc_internal.raise_marks(array[instance_id], sys.fn_cdc_get_max_lsn(), null, true) from cdc_internal.instances;
+      select cdc_internal.delete_expired(instance_id, 1, null, '', '') from cdc_internal.instances
+      """;
 
   private static void create(TestDatabase db) {
     captureAll(
@@ -109,6 +119,39 @@ class UncopiedPlansTest {
   void historyThatExpiresAfterItWasCountedIsRefused(String moment, TestDatabase db) {
     create(db);
     var request = Request.of(commit(db, MISTAKE));
+
+    assertTooLate(
+        db,
+        moment,
+        "call sys.sp_cdc_cleanup_change_table('public_item', sys.fn_cdc_get_max_lsn())",
+        undo -> undo.apply(request, null));
+  }
+
+  /** A unique value makes the plan a copy, and without one it is written from history. */
+  @ParameterizedTest
+  @ValueSource(strings = {"", "unique"})
+  void anUpdateThatCleanupHasCutInHalfIsRefused(String constraint, TestDatabase db) {
+    prepare(
+        db,
+        "create table item (id integer primary key, price integer %s)".formatted(constraint),
+        "insert into item values (1, 1), (2, 2)");
+    db.execute(enable("item"));
+    var request = Request.of(commit(db, "update item set price = price + 10"));
+
+    assertTooLate(db, "Checking", CLEANUP_OF_ONE_ROW, undo -> undo.apply(request, null));
+  }
+
+  @Test
+  void aPreviewThatCleanupHasOvertakenIsRefused(TestDatabase db) {
+    create(db);
+    var request = Request.of(commit(db, MISTAKE[0]));
+
+    assertTooLate(db, "Checking", CLEANUP_OF_ONE_ROW, undo -> undo.preview(request));
+  }
+
+  /** Cleans up when the work reaches that stage, which then has to fail and change nothing. */
+  private static void assertTooLate(
+      TestDatabase db, String moment, String cleanup, Consumer<Undo> work) {
     db.execute("insert into item values (999)");
     var before = contents(db);
 
@@ -119,15 +162,12 @@ class UncopiedPlansTest {
               () -> catchUp(db),
               stage -> {
                 if (stage.startsWith(moment)) {
-                  db.execute(
-                      "call sys.sp_cdc_cleanup_change_table('public_item', sys.fn_cdc_get_max_lsn())");
+                  db.execute(cleanup);
                 }
               });
-      assertThatThrownBy(() -> undo.apply(request, null))
-          .isInstanceOfSatisfying(
-              HindsightException.class,
-              e -> assertThat(e.sqlState()).as(e.getMessage()).isEqualTo(SqlState.RANGE_TOO_LOW));
+      var failure = catchThrowableOfType(HindsightException.class, () -> work.accept(undo));
+      assertThat(contents(db)).isEqualTo(before);
+      assertThat(failure).extracting(HindsightException::sqlState).isEqualTo(SqlState.RANGE_TOO_LOW);
     }
-    assertThat(contents(db)).isEqualTo(before);
   }
 }

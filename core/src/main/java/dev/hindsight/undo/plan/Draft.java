@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * A plan while it is in temporary tables.
+ * A plan while it is in the database.
  *
  * @param transactions holds the {@code lsn} of each that it undoes, in whole or in part
  * @param clashes for each table, the mask of the cells that conflict in any row
@@ -29,6 +29,13 @@ public record Draft(
     Leftovers leftovers,
     Runnable recheck,
     Set<String> warnings) {
+
+  /** Fails if cleanup may have taken rows from what has been read of a plan that is in history. */
+  public void requireHistory() {
+    tables.stream()
+        .filter(loaded -> loaded.changes().uncopied().isPresent())
+        .forEach(loaded -> loaded.table().requireHistory(counts.session(), commits.first()));
+  }
 
   /** Says that a value which the request supplies under this name is used after all. */
   public void noteUse(String supplier) {

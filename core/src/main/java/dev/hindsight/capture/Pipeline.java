@@ -42,6 +42,9 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   /** How often it looks for sessions that are in {@code cdc.wait_for_capture}. */
   private static final long WAITERS_INTERVAL = MILLISECONDS.toNanos(40);
 
+  /** Where batches follow each other with no gap for that, it goes before one after this long. */
+  private static final long LONGEST_WAITERS_INTERVAL = MILLISECONDS.toNanos(150);
+
   /** Storing a position writes log, so passing a little uncaptured log is not worth storing. */
   private static final long IDLE_DISTANCE = 1 << 20;
 
@@ -177,6 +180,9 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
       if (pace.update(now)) {
         PacedInput.allowPause(pace.readerPause());
       }
+      if (now - lastLookForWaiters > LONGEST_WAITERS_INTERVAL && writers.isIdle()) {
+        lookForWaiters(now);
+      }
       if (!assembler.inTransaction()) {
         handOverIfDue(goal, emptyPolls, now);
       }
@@ -188,10 +194,14 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
         lastProbe = now;
         writers.run(() -> store.probe(probes));
       } else if (now - lastLookForWaiters > WAITERS_INTERVAL && writers.isIdle()) {
-        lastLookForWaiters = now;
-        writers.run(store::answerWaiters);
+        lookForWaiters(now);
       }
     }
+  }
+
+  private void lookForWaiters(long now) {
+    lastLookForWaiters = now;
+    writers.run(store::answerWaiters);
   }
 
   private void handOverIfDue(Goal goal, int emptyPolls, long now) {

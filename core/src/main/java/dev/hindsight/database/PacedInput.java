@@ -52,7 +52,9 @@ public final class PacedInput extends FilterInputStream {
   private PacedInput(Socket socket, InputStream bytes) {
     super(bytes);
     this.socket = socket;
-    isLocal = socket.getInetAddress().isLoopbackAddress();
+    // Behind a SOCKS proxy, the host's name is not resolved.
+    var address = socket.getInetAddress();
+    isLocal = address != null && address.isLoopbackAddress();
   }
 
   /** The buffer makes every read a large one, even where TLS asks for one record at a time. */

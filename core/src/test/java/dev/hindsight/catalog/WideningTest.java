@@ -1,9 +1,11 @@
 package dev.hindsight.catalog;
 
+import static dev.hindsight.fixture.Cdc.assertRefused;
 import static dev.hindsight.fixture.Cdc.breaks;
 import static dev.hindsight.fixture.Cdc.captureItem;
 import static dev.hindsight.fixture.Cdc.catchUp;
 import static dev.hindsight.fixture.Cdc.changes;
+import static dev.hindsight.fixture.Cdc.start;
 import static dev.hindsight.fixture.Cdc.whole;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -94,6 +96,40 @@ class WideningTest {
       hindsight.apply(Request.of(new Selection.Transactions(List.of(xid), List.of())));
     }
     assertThat(db.rows("select item::text from item order by c0")).isEqualTo(rows);
+  }
+
+  @Test
+  void asOfCrossesAWideningInAStatementThatRewritesTheTable(TestDatabase db) {
+    captureItem(db, "create table item (id integer primary key, at timestamp(0), bits varbit(2))");
+    db.execute(
+        "insert into item values (1, '2024-01-02 10:00', '01')",
+        "alter table item add seen timestamp(0) default '2024-03-04'",
+        "update item set at = '2025-01-01'");
+    var moment = db.value("select clock_timestamp()");
+    db.execute(
+        "update item set at = '2026-01-01'",
+        "alter table item alter id type bigint, alter at type timestamp(3), alter bits type varbit(9), alter seen type timestamp");
+
+    start(db);
+    assertThat(db.rows("select * from cdc.as_of_public_item(?::timestamptz)", moment))
+        .containsExactly("1|2025-01-01 00:00:00|01|2024-03-04 00:00:00");
+  }
+
+  @Test
+  void aViewOfThePastFailsSoonerThanRoundToAColumnsFormerType(TestDatabase db) {
+    captureItem(db, "create table item (id integer primary key, n numeric(3,1), at timestamp(0))");
+    db.execute(
+        "create view past as select * from cdc.as_of_public_item(now())",
+        "alter table item add note text",
+        "alter table item alter n type numeric, alter at type timestamp(3)",
+        "insert into item values (1, 1.50, '2024-01-02 10:00'), (2, 1.25, '2024-01-02 10:00:00.6')");
+
+    start(db);
+    assertThat(db.rows("select * from past where id = 1"))
+        .containsExactly("1|1.5|2024-01-02 10:00:00");
+    assertThat(db.rows("select id from past order by 1")).containsExactly("1", "2");
+    assertRefused(db, "select n from past", "22000").hasMessageContaining("numeric(3,1)");
+    assertRefused(db, "select at from past", "22000");
   }
 
   @Test

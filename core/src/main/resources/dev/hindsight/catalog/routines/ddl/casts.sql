@@ -14,7 +14,7 @@ language sql immutable set search_path = pg_catalog, pg_temp as $$
            name in ('smallint', 'integer', 'bigint') as is_whole, name in ('text', 'character varying') as is_string
     from types
   )
-  select old_type = new_type or exists (
+  select old_type = new_type or cdc_internal.is_roomier(old_type, new_type) or exists (
     select from sized old, sized new
     where (old.side, new.side) = (1, 2) and old.brackets = new.brackets and case
       when new.is_whole then old.is_whole and old.digits <= new.digits

@@ -214,7 +214,7 @@ end $$;
 -- A function that a user's view needs cannot be dropped, and the migration must not fail for that.
 -- So it is retired: it keeps its columns under another name, and reads them from its successor.
 create or replace function cdc_internal.drop_as_of(target integer, instance_name text) returns void
-language plpgsql set search_path = pg_catalog, pg_temp set check_function_bodies = off set client_min_messages = warning as $$
+language plpgsql set search_path = pg_catalog, pg_temp set client_min_messages = warning as $$
 declare
   old record;
   suffix text;
@@ -229,16 +229,50 @@ begin
       execute format('alter type %s rename to past_row_%s', old.row_type, suffix);
       execute format('alter function %s rename to as_of_%s', old.routine, suffix);
       execute format('alter function %s set schema cdc_internal', old.routine);
-      execute format(
-        'create or replace function cdc_internal.as_of_%s(moment timestamptz) returns setof %s language sql stable as %L',
-        suffix, old.row_type,
-        (select format('select %s from %s($1)', string_agg(quote_ident(attname), ', ' order by attnum),
-                       cdc_internal.as_of_function(instance_name))
-         from pg_attribute join pg_type on typrelid = attrelid
-         where pg_type.oid = old.row_type and not attisdropped));
       raise warning 'what was built on % goes on asking for its former columns', cdc_internal.as_of_function(instance_name)
         using hint = 'Recreate the views that use it.';
     end;
+  end loop;
+end $$;
+
+-- A value's text in the type that its column had when a view was made.
+create or replace function cdc_internal.in_former_type(value anyelement, former_type text, column_name name) returns text
+language plpgsql stable strict set search_path = pg_catalog, pg_temp as $$
+declare
+  converted constant text := cdc_internal.convert_exactly(value, former_type);
+begin
+  if converted is null then
+    perform cdc_internal.fail(
+      '22000', format('a view asks for column %I as %s, its former type, which cannot hold one of its values', column_name, former_type),
+      'Recreate the views that use the as-of function.');
+  end if;
+  return converted;
+end $$;
+
+-- Makes the retired functions read from the present one. PostgreSQL's own cast to their columns' types
+-- would round, but for whole numbers.
+create or replace function cdc_internal.redirect_retired(target integer, instance_name text) returns void
+language plpgsql set search_path = pg_catalog, pg_temp set check_function_bodies = off as $$
+declare
+  definition text;
+begin
+  for definition in
+    select format(
+      'create or replace function %s(moment timestamptz) returns setof %s language sql stable as %L', routine::oid::regproc, row_type,
+      format('select %s from %s($1)',
+             string_agg(case when (old.atttypid, old.atttypmod) = (now.atttypid, now.atttypmod)
+                               or array[old.atttypid, now.atttypid]::regtype[] <@ '{smallint,integer,bigint}' then quote_ident(old.attname)
+                             else format('cdc_internal.in_former_type(%I, %L, %1$L)::%2$s', old.attname, format_type(old.atttypid, old.atttypmod))
+                        end, ', ' order by old.attnum),
+             cdc_internal.as_of_function(instance_name)))
+    from cdc_internal.as_of_functions(array[target])
+    join pg_type on pg_type.oid = row_type
+    join pg_attribute old on old.attrelid = typrelid and not old.attisdropped
+    left join pg_attribute now on now.attrelid = to_regclass('cdc_internal.past_row_' || target) and now.attname = old.attname
+    where is_retired
+    group by routine, row_type
+  loop
+    execute definition;
   end loop;
 end $$;
 
@@ -304,6 +338,7 @@ begin
         'create or replace function %s(moment timestamptz) returns setof %s language sql stable as %L', public_name, row_type, outer_query);
     end if;
     perform cdc_internal.open_function(signature), cdc_internal.open_function(public_name || '(timestamptz)');
+    perform cdc_internal.redirect_retired(target, instance_name);
   exception when insufficient_privilege then
     raise warning '%.% cannot be read as of a past moment: %', shape.source_schema, shape.source_name, sqlerrm
       using hint = format('Grant role %I usage on the types of its columns and on their schemas. The next migration of the table tries again.',

@@ -4,10 +4,13 @@ import dev.hindsight.capture.CaptureJob;
 import dev.hindsight.catalog.Installation;
 import dev.hindsight.catalog.Instance;
 import dev.hindsight.catalog.Table;
+import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.Session;
+import dev.hindsight.database.SqlState;
 import dev.hindsight.feed.Cursor;
 import dev.hindsight.feed.Wakeup;
 import dev.hindsight.history.Lapse;
+import dev.hindsight.undo.Request;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -87,8 +90,25 @@ final class ChangesCommand extends ExportingCommand implements Callable<Integer>
       if (follow) {
         follow(session, instances, cursor, printer, lapses, canCatchUp);
       }
+    } catch (HindsightException e) {
+      throw withWayOn(e);
     }
     return ExitCode.OK;
+  }
+
+  /** An LSN moves the consumer in every table that is named with it. */
+  private HindsightException withWayOn(HindsightException failure) {
+    if (consumer == null || !(failure.is(SqlState.BREAK) || failure.is(SqlState.FALLEN_BEHIND))) {
+      return failure;
+    }
+    return new HindsightException(
+        failure.sqlState(),
+        failure.problem(),
+        "Reload that table with hindsight as-of, which prints an LSN%s. Then name that table alone: hindsight changes TABLE --consumer %s --from LSN"
+            .formatted(
+                failure.is(SqlState.BREAK) ? ", or take the break's to go on without" : "",
+                Request.quote(consumer)),
+        failure);
   }
 
   private void check(Output output) {

@@ -160,7 +160,7 @@ class FollowingTest {
 
     var stopped = changes(db, "item --consumer search");
     assertThat(ids(stopped.out())).containsExactly("1");
-    assertThat(stopped.err()).contains("has reached a break");
+    assertThat(stopped.err()).contains("has reached a break", "--consumer search --from LSN");
     assertThat(stopped.status()).isOne();
 
     var load = Run.ok(db, "as-of", "item", "--at", "now", "--format", "jsonl");

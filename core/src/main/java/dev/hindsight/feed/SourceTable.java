@@ -41,4 +41,28 @@ public record SourceTable(
                 row.getBoolean(5)),
         (Object) instances.stream().mapToInt(Instance::id).toArray());
   }
+
+  /**
+   * Whether a name that it had leads to other rows now. A view of the table does not, as when one
+   * stands in for it after a rename.
+   */
+  public boolean hasLostName(Session session, Table former) {
+    return session.test(
+        """
+        select exists (
+          select
+          from cdc_internal.visible_instances, pg_catalog.pg_class other
+          join pg_catalog.pg_namespace on pg_namespace.oid = relnamespace
+          where instance_id = ? and nspname = ?::name and relname = ?::name
+            and relkind in ('r', 'p', 'f', 'm', 'v') and not relispartition and other.oid <> source::oid
+            and not (relkind = 'v' and exists (
+              select
+              from pg_catalog.pg_rewrite
+              join pg_catalog.pg_depend on classid = pg_rewrite.tableoid and objid = pg_rewrite.oid
+              where ev_class = other.oid and refclassid = other.tableoid and refobjid = source::oid)))
+        """,
+        instance.id(),
+        former.schema(),
+        former.name());
+  }
 }

@@ -20,18 +20,18 @@ final class Setbacks {
 
   private record Setback(Sync.Failure failure, long retryAtNanoTime) {}
 
-  private final Map<Integer, Setback> failed = new HashMap<>();
-  private final Set<Integer> leftOut = new HashSet<>();
-  private final Set<Integer> passed = new HashSet<>();
+  private final Map<Pick.Key, Setback> failed = new HashMap<>();
+  private final Set<Pick.Key> leftOut = new HashSet<>();
+  private final Set<Pick.Key> passed = new HashSet<>();
 
   void beginRound() {
     passed.clear();
     leftOut.clear();
     long now = System.nanoTime();
     failed.forEach(
-        (id, setback) -> {
+        (key, setback) -> {
           if (now - setback.retryAtNanoTime() < 0) {
-            leftOut.add(id);
+            leftOut.add(key);
           }
         });
   }
@@ -39,31 +39,31 @@ final class Setbacks {
   /** Those to try: first the ones that failed in earlier rounds, last those that passed in this. */
   List<Pick> inOrder(List<Pick> picks) {
     return picks.stream()
-        .filter(pick -> !leftOut.contains(pick.id()))
+        .filter(pick -> !leftOut.contains(pick.key()))
         .sorted(
-            Comparator.comparing((Pick pick) -> passed.contains(pick.id()))
-                .thenComparing(pick -> !failed.containsKey(pick.id())))
+            Comparator.comparing((Pick pick) -> passed.contains(pick.key()))
+                .thenComparing(pick -> !failed.containsKey(pick.key())))
         .toList();
   }
 
   void pass(Pick pick) {
-    passed.add(pick.id());
-    failed.remove(pick.id());
+    passed.add(pick.key());
+    failed.remove(pick.key());
   }
 
   void fail(Pick pick, Sync.Failure failure, long startNanoTime) {
     long now = System.nanoTime();
-    failed.put(pick.id(), new Setback(failure, now + REST * (now - startNanoTime)));
-    leftOut.add(pick.id());
+    failed.put(pick.key(), new Setback(failure, now + REST * (now - startNanoTime)));
+    leftOut.add(pick.key());
   }
 
-  Set<Integer> instanceIds() {
+  Set<Pick.Key> keys() {
     return Set.copyOf(failed.keySet());
   }
 
   Stream<Sync.Failure> among(List<Pick> picks) {
     return picks.stream()
-        .flatMap(pick -> Stream.ofNullable(failed.get(pick.id())))
+        .flatMap(pick -> Stream.ofNullable(failed.get(pick.key())))
         .map(Setback::failure);
   }
 }

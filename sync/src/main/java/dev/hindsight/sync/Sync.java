@@ -108,8 +108,8 @@ public final class Sync {
   private final Set<String> warnings = new HashSet<>();
   private final Setbacks setbacks = new Setbacks();
 
-  /** The instances that have failed in every round so far, or null before the first. */
-  private @Nullable Set<Integer> neverSynced;
+  /** The copies that have failed in every round so far, or null before the first. */
+  private @Nullable Set<Pick.Key> neverSynced;
 
   /** How often a migration has spoilt the cut of this round. */
   private int spoiltCuts;
@@ -136,6 +136,12 @@ public final class Sync {
    * server's full disk.
    */
   public void follow(Duration pause, Consumer<Result> results) throws InterruptedException {
+    follow(pause, LONGEST_REST, results);
+  }
+
+  /** Takes how long it rests if nothing wakes it, and all is well. */
+  void follow(Duration pause, Duration longestRest, Consumer<Result> results)
+      throws InterruptedException {
     boolean hasSucceeded = false;
     while (true) {
       try {
@@ -147,7 +153,7 @@ public final class Sync {
         hasSucceeded = true;
         warnings.removeIf(warning -> warning.startsWith(RETRYING));
         Thread.sleep(pause.toMillis());
-        awaitChanges(result);
+        awaitChanges(result, longestRest);
       } catch (HindsightException e) {
         boolean isBusy = SqlState.isContention(e.sqlState()) || e.is(SqlState.BREAK);
         // A deferred constraint fails at the commit, as when it refers to a table that is behind.
@@ -162,9 +168,9 @@ public final class Sync {
   }
 
   /** Without a job nothing would wake it, as only its own rounds capture. */
-  private void awaitChanges(Result last) throws InterruptedException {
+  private void awaitChanges(Result last, Duration longestRest) throws InterruptedException {
     try (var source = database.open()) {
-      var longest = last.failures().isEmpty() ? LONGEST_REST : REST_AFTER_FAILURE;
+      var longest = last.failures().isEmpty() ? longestRest : REST_AFTER_FAILURE;
       new Wakeup(source)
           .await(last.position().lsn(), CaptureJob.isRunning(source) ? longest : REST_WITHOUT_JOB);
     }
@@ -188,7 +194,7 @@ public final class Sync {
           var job = new CaptureJob(database)) {
         Installation.require(source);
         var result = attempt(source, job, waits || spoiltCuts > 0);
-        var failed = new HashSet<>(setbacks.instanceIds());
+        var failed = new HashSet<>(setbacks.keys());
         if (neverSynced != null) {
           failed.retainAll(neverSynced);
         }
@@ -271,7 +277,7 @@ public final class Sync {
     var picks = setbacks.inOrder(choice.picks());
     // One that it may not read fails by itself.
     var readable = Set.copyOf(Instance.readable(source));
-    picks.stream().map(Pick::instance).filter(readable::contains).forEach(synced::add);
+    picks.stream().map(Pick::instance).distinct().filter(readable::contains).forEach(synced::add);
     consumer.register(synced);
     var outcomes = new HashMap<Pick, Outcome>();
     try {
@@ -286,6 +292,10 @@ public final class Sync {
       var held = consumer.instances();
       consumer.release(unneeded.stream().filter(one -> held.contains(one.name())).toList());
     }
+    // Of an instance's copies, the one that is behind decides what cleanup has to keep.
+    choice.picks().stream()
+        .filter(pick -> !outcomes.containsKey(pick))
+        .forEach(pick -> synced.remove(pick.instance()));
     listener.progress("Committing");
     return new Result(
         round.finish(),
@@ -298,7 +308,7 @@ public final class Sync {
     try {
       var outcome =
           round.refresh(
-              pick, options.reloads() && (neverSynced == null || neverSynced.contains(pick.id())));
+              pick, options.reloads() && (neverSynced == null || neverSynced.contains(pick.key())));
       setbacks.pass(pick);
       return outcome;
     } catch (HindsightException e) {

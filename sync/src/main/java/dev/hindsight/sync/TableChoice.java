@@ -1,6 +1,8 @@
 package dev.hindsight.sync;
 
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import dev.hindsight.catalog.Instance;
@@ -13,7 +15,6 @@ import dev.hindsight.database.SqlState;
 import dev.hindsight.feed.SourceTable;
 import dev.hindsight.history.Lapse;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,7 +22,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Which source goes to which table of the target in a round, and which copies have lost their
@@ -40,9 +40,12 @@ final class TableChoice {
       return source.instance();
     }
 
-    int id() {
-      return instance().id();
+    Key key() {
+      return new Key(instance().id(), target);
     }
+
+    /** What stays the same from round to round. An instance can have several copies. */
+    record Key(int instanceId, Table target) {}
   }
 
   private final Session session;
@@ -51,14 +54,16 @@ final class TableChoice {
   private final List<Table> uncaptured;
   private final Map<Integer, SourceTable> sources = new LinkedHashMap<>();
   private final Set<Table> liveNames = new HashSet<>();
-  private final Map<Integer, Replica> followers = new HashMap<>();
+
+  /** The copies that stay with their instance. */
+  private final List<Replica> followers = new ArrayList<>();
 
   /** The names that have passed from the source of a copy to another captured table. */
   private final Set<Table> inherited = new HashSet<>();
 
   private final Set<Table> excluded = new HashSet<>();
   private final List<String> unknownExclusions = new ArrayList<>();
-  private final Map<Table, Pick> picks = new LinkedHashMap<>();
+  private final List<Pick> picks = new ArrayList<>();
   private final Map<String, Sync.Failure> failures = new LinkedHashMap<>();
 
   /** Takes every instance, oldest first, and the copies that the target has of this database. */
@@ -72,23 +77,27 @@ final class TableChoice {
     for (var copy : copies) {
       var source = sources.get(copy.instanceId());
       var origin = origin(copy);
-      if (source != null
-          && liveNames.contains(origin)
-          && (source.isDropped() || !source.name().equals(origin))) {
+      if (source == null) {
+        continue;
+      }
+      if (liveNames.contains(origin) && (source.isDropped() || !source.name().equals(origin))) {
         inherited.add(origin);
       } else {
-        followers.put(copy.instanceId(), copy);
+        followers.add(copy);
       }
     }
     options.excluded().forEach(this::exclude);
-    wanted().forEach(this::consider);
+    wanted().stream()
+        .distinct()
+        .collect(groupingBy(SourceTable::name, LinkedHashMap::new, toList()))
+        .forEach(this::consider);
     if (options.tables().isEmpty()) {
       findOrphans();
     }
   }
 
   List<Pick> picks() {
-    return List.copyOf(picks.values());
+    return List.copyOf(picks);
   }
 
   /** The tables that were asked for, or have a copy, and are not captured. */
@@ -100,7 +109,7 @@ final class TableChoice {
   List<Instance> unneeded() {
     var needed = new HashSet<Integer>();
     copies.forEach(copy -> needed.add(copy.instanceId()));
-    picks.values().forEach(pick -> needed.add(pick.id()));
+    picks.forEach(pick -> needed.add(pick.instance().id()));
     return sources.values().stream()
         .map(SourceTable::instance)
         .filter(instance -> !needed.contains(instance.id()))
@@ -119,7 +128,7 @@ final class TableChoice {
 
   /** Names the tables that a reader of the target would miss in its schemas. */
   Optional<Advice> omissions() {
-    var schemas = picks.keySet().stream().map(Table::schema).collect(toSet());
+    var schemas = picks.stream().map(pick -> pick.source().name().schema()).collect(toSet());
     var names =
         uncaptured.stream()
             .filter(table -> schemas.contains(table.schema()) && !excluded.contains(table))
@@ -191,40 +200,64 @@ final class TableChoice {
     return named;
   }
 
-  private void consider(SourceTable source) {
-    var copy = followers.get(source.instance().id());
-    if (excluded.contains(source.name()) || (copy != null && excluded.contains(origin(copy)))) {
+  /** Takes a table's instances, oldest first, and those of dropped tables that had its name. */
+  private void consider(Table name, List<SourceTable> instances) {
+    if (excluded.contains(name)) {
+      return;
+    }
+    instances.forEach(source -> followersOf(source).forEach(copy -> follow(source, copy)));
+    var live = instances.stream().filter(source -> !source.isDropped()).toList();
+    if (live.isEmpty()) {
+      if (!options.tables().isEmpty() && !liveNames.contains(name) && !isFollowed(instances)) {
+        fail(title(name), dropNotice(instances.get(instances.size() - 1)));
+      }
+      return;
+    }
+    var schema = options.chosenSchema().isEmpty() ? name.schema() : options.chosenSchema();
+    var target = new Table(schema, name.name());
+    // A copy under the table's name must never stand still, even if one under a former name moves.
+    if (!isFollowed(live)
+        || copies.stream().anyMatch(copy -> copy.table().equals(target) && !followers.contains(copy))) {
+      picks.add(new Pick(live.get(live.size() - 1), target, inherited.contains(name)));
+    }
+  }
+
+  private List<Replica> followersOf(SourceTable source) {
+    return followers.stream().filter(copy -> copy.instanceId() == source.instance().id()).toList();
+  }
+
+  private boolean isFollowed(List<SourceTable> instances) {
+    return instances.stream().anyMatch(source -> !followersOf(source).isEmpty());
+  }
+
+  private void follow(SourceTable source, Replica copy) {
+    if (excluded.contains(origin(copy))) {
       return;
     }
     if (source.isDropped()) {
-      if (copy != null || (!options.tables().isEmpty() && !liveNames.contains(source.name()))) {
-        fail(
-            copy == null ? title(source.name()) : copy.title(),
-            lapse(source).orElse("its source was dropped"));
-      }
+      fail(copy.title(), dropNotice(source));
       return;
     }
-    if (copy != null && mayBeReplaced(copy, source)) {
-      var lapse = lapse(source);
-      if (lapse.isPresent()) {
-        fail(copy.title(), lapse.get());
-        return;
-      }
-    }
-    // Of a table's two instances, the one that the target already follows, or else the newer.
-    picks.merge(
-        source.name(),
-        pick(source, copy),
-        (older, newer) -> followers.containsKey(older.id()) ? older : newer);
+    var cause =
+        mayBeReplaced(copy, source)
+            ? lapse(source).or(() -> usurper(copy, source))
+            : Optional.<String>empty();
+    cause.ifPresentOrElse(
+        notice -> fail(copy.title(), notice), () -> picks.add(new Pick(source, copy.table(), false)));
   }
 
-  private Pick pick(SourceTable source, @Nullable Replica copy) {
-    if (copy != null) {
-      return new Pick(source, copy.table(), false);
-    }
-    var name = source.name();
-    var schema = options.chosenSchema().isEmpty() ? name.schema() : options.chosenSchema();
-    return new Pick(source, new Table(schema, name.name()), inherited.contains(name));
+  private String dropNotice(SourceTable source) {
+    return lapse(source).orElse("its source was dropped");
+  }
+
+  /** What has the copy's name now may be no lapse: a view, or a table that the role cannot read. */
+  private Optional<String> usurper(Replica copy, SourceTable source) {
+    var name = origin(copy);
+    return source.hasLostName(session, name)
+        ? Optional.of(
+            "%s is not captured now, or not readable: the table that had its name is now %s"
+                .formatted(title(name), title(source.name())))
+        : Optional.empty();
   }
 
   /** In a schema of the user's choice, the copy does not show which schema its source was in. */
@@ -239,7 +272,7 @@ final class TableChoice {
   }
 
   private void findOrphans() {
-    var targets = picks.values().stream().map(Pick::target).collect(toSet());
+    var targets = picks.stream().map(Pick::target).collect(toSet());
     for (var copy : copies) {
       if (!sources.containsKey(copy.instanceId())
           && !targets.contains(copy.table())

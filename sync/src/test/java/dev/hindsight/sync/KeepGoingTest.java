@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.hindsight.database.Advice;
+import dev.hindsight.database.Database;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CancellationException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -179,6 +181,66 @@ class KeepGoingTest {
         .containsExactly("2.00|1.00|3.00");
     assertThat(setup.postgres.rows("select n, _valid_to is null from past.item order by n"))
         .containsExactly("1.00|f", "2.00|t");
+  }
+
+  @Test
+  void aCopyFollowsItsNameToATableThatHasACopyAlready(TestDatabase db) {
+    var setup = new Setup(db, folder, table("item"), table("fresh"), "update fresh set n = 2");
+    Runnable sync =
+        () -> {
+          assertThat(keepGoing(setup.duck).failures()).isEmpty();
+          assertThat(setup.postgres.sync(options("own", false), DEAF).once().failures()).isEmpty();
+        };
+    sync.run();
+    db.execute("alter table item rename to item_old; alter table fresh rename to item");
+    sync.run();
+    db.execute("update item set n = 3");
+    sync.run();
+    var read = "select item.n, fresh.n, item_old.n from %1$s.item, %1$s.fresh, %1$s.item_old";
+    assertThat(setup.duck.rows(read.formatted("public"))).containsExactly("3.00|3.00|1.00");
+    assertThat(setup.postgres.rows(read.formatted("own"))).containsExactly("3.00|3.00|1.00");
+
+    db.execute(
+        "alter table item rename to fresh; alter table item_old rename to item",
+        "update item set n = 4");
+    sync.run();
+    assertThat(setup.duck.rows(read.formatted("public"))).containsExactly("4.00|3.00|4.00");
+    assertThat(setup.postgres.rows(read.formatted("own"))).containsExactly("4.00|3.00|4.00");
+  }
+
+  @Test
+  void aNamedTableIsNotUpToDateWhileOnlyItsFormerCopyIs(TestDatabase db) {
+    var side = new Setup(db, folder, table("item"), table("fresh"), "update fresh set n = 2").duck;
+    side.sync();
+    db.execute(
+        "call sys.sp_cdc_disable_table('public', 'item', 'all')",
+        "drop table item; alter table fresh rename to item");
+
+    assertThatThrownBy(side.sync(new Sync.Options(List.of("item"), null, "", false), DEAF)::once)
+        .hasMessageContaining("public.item was filled from another capture instance");
+    side.sync(new Sync.Options(List.of("item"), null, "", true), DEAF).once();
+    assertThat(side.rows("select n from public.item")).containsExactly("2.00");
+  }
+
+  @Test
+  void aCopyFailsIfItsNameLeadsToRowsThatSyncCannotRead(TestDatabase db) {
+    var side = new Setup(db, folder, table("a"), table("b"), table("c"), table("hidden")).duck;
+    var reader = db.createRole("");
+    db.execute("grant select on a, b, c to " + reader);
+    var sync =
+        new Sync(
+            Database.of(db.url(reader)),
+            Target.parse(side.url(), Map.of()),
+            options("", false),
+            DEAF);
+    assertThat(sync.once().outcomes()).hasSize(3);
+    db.execute(
+        "alter table a rename to a_old; alter table hidden rename to a",
+        "alter table b rename to b_old; create view b as table a",
+        "alter table c rename to c_new; create view c as table c_new; update c set n = 2");
+
+    assertThat(failed(sync.once())).containsExactly("public.a", "public.b");
+    assertThat(side.rows("select n from public.c")).containsExactly("2.00");
   }
 
   @Test

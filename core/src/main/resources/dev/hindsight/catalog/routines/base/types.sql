@@ -111,14 +111,19 @@ language sql immutable set search_path = pg_catalog, pg_temp as $$
   select regexp_replace(stored_type, '^(character varying|bit varying|numeric|time|timestamp|interval[a-z ]*)[(][-0-9,]+[)]', '\1')
 $$;
 
+-- The length or precision that a stored type names, and its scale; null if it names none.
+create or replace function cdc_internal.limit_of(stored_type text) returns integer[]
+language sql immutable set search_path = pg_catalog, pg_temp as $$
+  select regexp_match(stored_type, '[(]([0-9]+)(?:,(-?[0-9]+))?[)]')::integer[]
+$$;
+
 -- Whether the new type differs from the old only by a higher limit, so that every value stays as it is written.
 create or replace function cdc_internal.is_roomier(old_type text, new_type text) returns boolean
 language sql immutable set search_path = pg_catalog, pg_temp as $$
   select (old = new or array[old, new] <@ '{text,character varying}')
      and (new = new_type or old <> old_type and new_limit[1] >= old_limit[1] and new_limit[2] is not distinct from old_limit[2])
   from cdc_internal.without_limit(old_type) old, cdc_internal.without_limit(new_type) new,
-       cast(regexp_match(old_type, '[(]([0-9]+)(?:,(-?[0-9]+))?[)]') as integer[]) old_limit,
-       cast(regexp_match(new_type, '[(]([0-9]+)(?:,(-?[0-9]+))?[)]') as integer[]) new_limit
+       cdc_internal.limit_of(old_type) old_limit, cdc_internal.limit_of(new_type) new_limit
 $$;
 
 -- The value's text in another type, or null if that type cannot hold it exactly.

@@ -68,14 +68,16 @@ returns table (
 language sql stable set search_path = pg_catalog, pg_temp as $$
   select instance.source_schema, instance.source_name, instance.name, field.name, field.attnum, field.ordinal,
          format_type(atttypid, null),
-         information_schema._pg_char_max_length(atttypid, atttypmod),
-         information_schema._pg_numeric_precision(atttypid, atttypmod),
-         information_schema._pg_numeric_precision_radix(atttypid, atttypmod),
-         information_schema._pg_numeric_scale(atttypid, atttypmod),
-         information_schema._pg_datetime_precision(atttypid, atttypmod)
+         case when atttypid = any('{character,varchar,bit,varbit}'::regtype[]) then figures[1] end,
+         case atttypid when 'numeric'::regtype then figures[1] else information_schema._pg_numeric_precision(atttypid, -1) end,
+         information_schema._pg_numeric_precision_radix(atttypid, -1),
+         case atttypid when 'numeric'::regtype then figures[2] else information_schema._pg_numeric_scale(atttypid, -1) end,
+         case when usual_digits is not null then coalesce(figures[1], usual_digits) end
   from cdc_internal.require_instance($1, '22981') instance
   cross join unnest(instance.fields) field
+  cross join cdc_internal.limit_of(field.stored_type) figures
   join pg_attribute on attrelid = instance.change_table and attname = field.name
+  cross join information_schema._pg_datetime_precision(atttypid, -1) usual_digits
   where not field.is_superseded
   order by field.ordinal
 $$;

@@ -108,11 +108,34 @@ final class SourceReader {
     if (type.startsWith("money") && !warehouse.holdsMoney(Amounts.scale(session))) {
       type = type.replace("money", "numeric");
     }
-    // An array of enums or composites is stored as its text.
-    if (warehouse.hasOwnTypes() && isArray(column) && type.matches("text|.*\\[]")) {
-      type = unlistable.contains(column.source()) ? "text" : type.equals("text") ? "text[]" : type;
+    if (type.endsWith("[]") && unlistable.contains(column.source())) {
+      type = "text";
+    } else if (type.equals("text") && isListInText(column)) {
+      type = "text[]";
     }
     return warehouse.typeFor(type, typing);
+  }
+
+  /**
+   * An array of enums or composites is stored as its text. So is one such value, from a time when
+   * the column was no array.
+   */
+  private boolean isListInText(Column column) {
+    return warehouse.hasOwnTypes()
+        && typing.style() != Typing.Style.TEXT
+        && isArray(column)
+        && column.storedType().equals("text")
+        && !unlistable.contains(column.source());
+  }
+
+  private static String looksLikeArray(String text) {
+    return "pg_catalog.left(%s, 1) collate \"C\" in ('{', '[')".formatted(text);
+  }
+
+  /** The condition that a change has a value which the column's present type cannot hold. */
+  private String isInexact(Column column) {
+    return column.isInexact()
+        + (isListInText(column) ? " or not " + looksLikeArray(column.stored()) : "");
   }
 
   private static boolean isArray(Column column) {
@@ -147,10 +170,10 @@ final class SourceReader {
             .formatted(
                 IS_MARKER,
                 CommonSql.list(
-                    columns.stream().filter(column -> column.versions().size() > 1).toList(),
+                    columns.stream().filter(column -> column.versions().size() > 1 || isListInText(column)).toList(),
                     column ->
                         "max(%s) filter (where %s)"
-                            .formatted(column.ordinal(), column.isInexact())),
+                            .formatted(column.ordinal(), isInexact(column))),
                 changes(window));
     return steadily(
             () ->
@@ -275,14 +298,24 @@ final class SourceReader {
       }
     }
     if (fitting.isEmpty()) {
-      // It is a former column, from before the table got another typing.
-      return "coalesce(%s)".formatted(CommonSql.list(column.versions(), SourceReader::output));
+      // It is a former column, whose type does not follow from one that is stored.
+      return ifFit(
+          field, "coalesce(%s)".formatted(CommonSql.list(column.versions(), SourceReader::output)));
     }
-    return fitting.size() == 1
-        ? fitting.get(0)
-        : "coalesce(%s)"
-            .formatted(
-                CommonSql.list(fitting, one -> warehouse.holdsText(field) ? output(one) : one));
+    var value =
+        fitting.size() == 1
+            ? fitting.get(0)
+            : "coalesce(%s)"
+                .formatted(
+                    CommonSql.list(fitting, one -> warehouse.holdsText(field) ? output(one) : one));
+    return isListInText(column) ? ifFit(field, value + "::text") : value;
+  }
+
+  /** A list leaves a single value to the field that the column had, or has, for those. */
+  private String ifFit(TargetColumn field, String text) {
+    return warehouse.hasOwnTypes() && DuckTypes.isList(field.type())
+        ? "case when %s then %s end".formatted(looksLikeArray(text), text)
+        : text;
   }
 
   private Column columnOf(TargetColumn field) {

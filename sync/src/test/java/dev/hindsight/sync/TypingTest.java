@@ -129,6 +129,36 @@ class TypingTest {
   }
 
   @Test
+  void historyKeepsUnreadValuesOfColumnsThatBecameArraysOrCeasedTo(TestDatabase db) {
+    var side =
+        new Setup(
+                db,
+                folder,
+                "create type mood as enum ('ok', 'bad')",
+                "create table item (id integer primary key, t text, m mood, ms mood[])",
+                "insert into item values (1, 'x', null, '{ok}')")
+            .duck;
+    sync(side, Mode.HISTORY, Typing.OPEN);
+    db.execute(
+        "update item set t = 'y', m = 'ok', ms = '{bad}'",
+        """
+        alter table item alter t type text[] using array[t], alter m type mood[] using array[m],
+                         alter ms type mood using ms[1]
+        """,
+        "update item set t = '{z}', m = '{bad}', ms = 'ok'");
+    side.sync();
+
+    assertThat(
+            side.rows(
+                "select t_old1, t[1], m_old1, m[1], ms_old1[1], ms from public.item order by _valid_from"))
+        .satisfiesExactly(
+            row -> assertThat(row).isEqualTo("x|null|null|null|ok|null"),
+            row -> assertThat(row).startsWith("y|null|ok|null|bad|"),
+            row -> assertThat(row).isEqualTo("null|y|null|ok|null|bad"),
+            row -> assertThat(row).isEqualTo("null|z|null|bad|null|ok"));
+  }
+
+  @Test
   void parquetRefusesWhatOtherReadersWouldMisread(TestDatabase db) {
     var export = Export.to(folder.resolve("times.parquet"));
     try (var session = Database.of(db.url()).open()) {

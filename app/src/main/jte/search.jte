@@ -7,7 +7,7 @@
   <section class="card">
     <form class="bar" action="/search" autocomplete="off">
       <label class="grow">Text <input type="search" name="q" value="${query.text("q")}" placeholder="An address, a name, an order number" required autofocus="${page.found() == null}"></label>
-      @template.part.tables(instances = page.instances(), chosen = query.text("table"))
+      @template.part.tables(instances = page.instances(), chosen = page.chosen())
       <label class="check beside"><input type="checkbox" name="whole" checked="${query.has("whole")}"> Whole values only</label>
       <button class="primary">Search</button>
     </form>

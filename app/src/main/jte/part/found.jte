@@ -26,7 +26,7 @@
               <span class="dim">None in history</span>
             @else
               !{var change = row.changes().get(0);}
-              <span class="tag ${change.kind()}">${change.kind()}</span> <span class="time">${frame.words().time(change.time())}</span> <bdi class="dim">${change.who()}</bdi>
+              <span class="tag ${change.kind()}">${change.kind()}</span> <span class="time">@template.part.time(frame, change.time())</span> <bdi class="dim">${change.who()}</bdi>
             @endif
           </td>
         </tr>

@@ -16,7 +16,10 @@ import org.jspecify.annotations.Nullable;
  * @param warnings why rows may be missing
  */
 public record SearchPage(
-    List<Instance> instances, @Nullable List<TextSearch.Page> found, List<String> warnings)
+    List<Instance> instances,
+    String chosen,
+    @Nullable List<TextSearch.Page> found,
+    List<String> warnings)
     implements PageModel {
   /** How many rows of each table are listed when several are searched. */
   private static final int ROWS_OF_EACH = 10;
@@ -25,7 +28,7 @@ public record SearchPage(
     var query = visit.query;
     var chosen = query.has("table") ? visit.named() : visit.instances();
     if (!query.has("q")) {
-      return new SearchPage(visit.instances(), null, List.of());
+      return new SearchPage(visit.instances(), visit.chosen(), null, List.of());
     }
     var text = new TextSearch.Text(query.text("q"), query.has("whole"));
     var after = chosen.size() == 1 && query.has("after") ? query.text("after") : null;
@@ -41,7 +44,8 @@ public record SearchPage(
                 .page(after, chosen.size() == 1 ? SIZE : ROWS_OF_EACH);
         if (!page.hits().isEmpty()) {
           found.add(page);
-          visit.showMeanwhile(new SearchPage(visit.instances(), List.copyOf(found), List.of()));
+          visit.showMeanwhile(
+              new SearchPage(visit.instances(), visit.chosen(), List.copyOf(found), List.of()));
         }
         new RowHistory(visit.session, instance)
             .breaks().stream()
@@ -58,7 +62,7 @@ public record SearchPage(
         warnings.add("%s could not be searched: %s".formatted(instance.source(), e.problem()));
       }
     }
-    return new SearchPage(visit.instances(), found, warnings);
+    return new SearchPage(visit.instances(), visit.chosen(), found, warnings);
   }
 
   /** The row's timeline or, if it has no key, its last change. Null if there is neither. */

@@ -94,7 +94,8 @@ final class Visit extends RoleSession {
 
   /** Which of the tables that the page is about are not captured now, in words. */
   List<String> lapses() {
-    boolean isAboutAll = !query.has("table") && Set.of("/", "/transactions").contains(query.path());
+    boolean isAboutAll =
+        !query.has("table") && Set.of("/", "/transactions", "/search").contains(query.path());
     var concerned = isAboutAll ? instances() : List.copyOf(named);
     return concerned.isEmpty()
         ? List.of()

@@ -285,6 +285,7 @@ class PagesTest {
             "/transactions",
             "/transactions?table=item",
             "/row?table=item&key=1",
+            "/search?q=1",
             "/as-of?table=item")) {
       assertThat(visitor.page(address)).as(address).contains("public.item is not captured now");
     }

@@ -70,6 +70,25 @@ class SearchPageTest {
   }
 
   @Test
+  void theCaseOfLettersBeyondAsciiDoesNotMatterEither(TestDatabase db) {
+    var site = new Site(db, Site.ITEM);
+    var lsn =
+        site.commit(
+            "insert into item values (1, repeat('x', 300) || 'ÉCOLE'), (2, 'école'), (3, 'ecole'), (4, 'οδος')");
+    var visitor = site.visitor("superuser");
+    for (var text : List.of("école", "École")) {
+      assertThat(visitor.collect(search(text), ROWS)).containsExactly("id=1", "id=2");
+    }
+    assertThat(visitor.page(search("école").with("table", "item")))
+        .contains("xxÉCOLE<", "value=\"public_item\" selected");
+    assertThat(visitor.collect(search("ΟΔΟΣ").with("whole", "on"), ROWS)).containsExactly("id=4");
+    var undo = Query.to("/undo").with("lsn", lsn).with("table", "item");
+    visitor.post(
+        visitor.confirmation(undo.with("col", "name").with("op", "contains").with("val", "É")));
+    assertThat(db.rows("select id from item order by id")).containsExactly("3", "4");
+  }
+
+  @Test
   void allRowsCanBePagedThrough(TestDatabase db) {
     var site =
         new Site(db, Site.ITEM, "insert into item select n, 'same' from generate_series(1, 120) n");

@@ -20,9 +20,7 @@ public record Filter(String column, Operator operator, String value) {
     LE("≤", "%s <= %s"),
     GT(">", "%s > %s"),
     GE("≥", "%s >= %s"),
-    CONTAINS(
-        "contains",
-        "pg_catalog.strpos(pg_catalog.lower(%s::text collate \"default\"), pg_catalog.lower(%s)) > 0"),
+    CONTAINS("contains", ""),
     NULL("is null", "%s is null"),
     NOT_NULL("is not null", "%s is not null");
 
@@ -36,6 +34,12 @@ public record Filter(String column, Operator operator, String value) {
 
     public String label() {
       return label;
+    }
+
+    private String sql(Session session, String operand, String value) {
+      return this == CONTAINS
+          ? Caseless.position(session, operand, value) + " > 0"
+          : pattern.formatted(operand, session.literal(value));
     }
   }
 
@@ -84,8 +88,7 @@ public record Filter(String column, Operator operator, String value) {
         values.stream()
             .map(value -> "(%s)::text collate \"default\"".formatted(value))
             .collect(joining(", ", "pg_catalog.array_to_string(array['', ", ", ''], e'\\x1f')"));
-    return Operator.CONTAINS.pattern.formatted(
-        joined, session.literal(isWhole ? '\u001f' + text + '\u001f' : text));
+    return Operator.CONTAINS.sql(session, joined, isWhole ? '\u001f' + text + '\u001f' : text);
   }
 
   /** Whether its column could be this one, which has the name in some letter case. */
@@ -126,18 +129,17 @@ public record Filter(String column, Operator operator, String value) {
 
   private String sql(Session session, List<Column> columns, Function<Column, String> operand) {
     var chosen = among(columns);
-    requireComparable(session, chosen);
-    return operator.pattern.formatted(operand.apply(chosen), session.literal(value));
+    if (operator != Operator.CONTAINS) {
+      requireComparable(session, chosen);
+    }
+    return operator.sql(session, operand.apply(chosen), value);
   }
 
   /** Types such as json and point have no equality, or no order. */
   private void requireComparable(Session session, Column chosen) {
     var nothing = "null::" + chosen.storedType();
     try {
-      session.script(
-          "select "
-              + operator.pattern.formatted(
-                  nothing, operator == Operator.CONTAINS ? "''" : nothing));
+      session.script("select " + operator.pattern.formatted(nothing, nothing));
     } catch (HindsightException e) {
       if (!e.is(SqlState.UNDEFINED_FUNCTION)) {
         throw e;

@@ -113,7 +113,7 @@ public final class TextSearch {
         select name, case when start > 1 then '…' else '' end || pg_catalog.substr(value, start, %1$s)
                      || case when length(value) >= start + %1$s then '…' else '' end, is_current
         from (select ordinal, name, value, bool_or(is_current) as is_current from (%2$s) cells where %3$s group by 1, 2, 3) matches,
-             greatest(1, pg_catalog.strpos(pg_catalog.lower(value), pg_catalog.lower(%4$s)) - %5$s) start
+             greatest(1, %4$s - %5$s) start
         order by is_current desc, ordinal, value
         limit %6$s
         """
@@ -121,7 +121,7 @@ public final class TextSearch {
                 text.typed().length() + 2 * CONTEXT,
                 String.join(" union all ", cells),
                 versions.isIn(List.of("value")),
-                session.literal(text.typed()),
+                Caseless.position(session, "value", text.typed()),
                 CONTEXT,
                 MATCHES_SHOWN),
         found -> new Match(found.getString(1), found.getString(2), found.getBoolean(3)));

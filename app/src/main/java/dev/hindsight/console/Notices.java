@@ -33,16 +33,23 @@ public record Notices(@Nullable Backlog backlog, List<String> lapses) {
   }
 
   static Notices of(Visit visit) {
+    return new Notices(backlog(visit), visit.lapses());
+  }
+
+  /** What can be said before the page is worked out, for as long as its progress stands in. */
+  static Notices meanwhile(Visit visit) {
+    return new Notices(backlog(visit), List.of());
+  }
+
+  private static @Nullable Backlog backlog(Visit visit) {
     var status = Status.of(visit.session).filter(Status::isBehind).orElse(null);
-    return new Notices(
-        status == null
-            ? null
-            : new Backlog(
-                status,
-                visit
-                    .now()
-                    .minusMillis(Math.round(1000 * status.behindSeconds()))
-                    .truncatedTo(ChronoUnit.SECONDS)),
-        visit.lapses());
+    return status == null
+        ? null
+        : new Backlog(
+            status,
+            visit
+                .now()
+                .minusMillis(Math.round(1000 * status.behindSeconds()))
+                .truncatedTo(ChronoUnit.SECONDS));
   }
 }

@@ -45,10 +45,11 @@ public final class Task {
         if (!enter(visit)) {
           return ProblemPage.cancelled(isAction);
         }
+        notices = read(Notices::meanwhile, visit);
         hasBegun = true;
         return work.apply(visit);
       } finally {
-        notices = noticesOf(visit);
+        notices = read(Notices::of, visit);
         enter(null);
       }
     } catch (HindsightException e) {
@@ -64,9 +65,9 @@ public final class Task {
   }
 
   /** A page that is ready, or says why it is not, stands without them if the connection is lost. */
-  private static Notices noticesOf(Visit visit) {
+  private static Notices read(Function<Visit, Notices> reader, Visit visit) {
     try {
-      return Notices.of(visit);
+      return reader.apply(visit);
     } catch (HindsightException e) {
       LOG.debug("No notices for {}", visit.query.path(), e);
       return Notices.NONE;

@@ -56,6 +56,9 @@ class TroublePagesTest {
             "/migrations",
             "/undo",
             "/undo?lsn=" + lsn,
+            "/undo/plan?lsn=" + lsn,
+            "/search?q=lamp",
+            "/bin",
             "/journal",
             "/settings")) {
       var page = reader.get(address).body();
@@ -64,6 +67,18 @@ class TroublePagesTest {
           .containsPattern("Capture has stopped: history lacks the changes since\\s+<time>20")
           .doesNotContain("up to now", "hindsight_service");
       assertSays(page, "hindsight run");
+    }
+
+    try (var holder = Database.of(db.url()).open()) {
+      holder.transaction(
+          () -> {
+            holder.script("lock table item");
+            reader.start("/search?q=tray");
+            db.await(
+                "exists (select from pg_locks where relation = 'item'::regclass and not granted)");
+            assertThat(reader.start("/search?q=tray").body())
+                .contains("id=\"stage\"", "Capture has stopped");
+          });
     }
   }
 

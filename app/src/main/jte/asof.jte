@@ -16,7 +16,7 @@
     @if(page.instance() == null)
       @template.part.empty("There is no history that your role may read", "The database's owner can enable a table under Settings.")
     @else
-      <form class="bar" action="/as-of" data-filtered>
+      <form class="bar" action="/as-of" autocomplete="off" data-filtered>
         @template.part.tables(page.instances(), page.instance().name(), false)
         <label class="grow">Moment <input name="at" value="${query.text("at")}" placeholder="10m ago, yesterday 6pm, an LSN" required></label>
         @template.part.filters(page.columns(), query.filters())

@@ -4,7 +4,7 @@
 @template.part.layout(frame = frame, title = "Migrations", section = "Migrations", body = @`
   <header class="title"><div><h1>Migrations</h1><p class="dim">The DDL that altered captured tables, newest first. An undo leaves it in place, except that a drop can be undone.</p></div></header>
   <section class="card">
-    <form class="bar" action="/migrations">
+    <form class="bar" action="/migrations" autocomplete="off">
       @template.part.tables(instances = page.instances(), chosen = page.chosen())
       <button class="primary">Filter</button>
     </form>

@@ -4,7 +4,10 @@
 @param PreviewPage page
 !{var plan = page.plan(); var verb = PreviewPage.verb(page.request()); var mode = page.request().onConflict();}
 @template.part.layout(frame = frame, title = verb + " preview", section = "Undo", body = @`
-  <header class="title"><div><h1>${verb} preview</h1><p class="dim"><bdi>${PreviewPage.scope(page.request(), frame.words())}</bdi></p></div></header>
+  <header class="title">
+    <div><h1>${verb} preview</h1><p class="dim"><bdi>${PreviewPage.scope(page.request(), frame.words())}</bdi></p></div>
+    @if(page.form() != null)<a class="button" href="${page.form().toString()}">Change the time…</a>@endif
+  </header>
   <div class="split">
     <div>
       @if(plan == null)

@@ -10,7 +10,7 @@
     <section class="card">@template.part.empty("This table has no key by which to follow a row", "Filter the rows of a transaction instead.")</section>
   @else
     <section class="card">
-      <form class="bar" action="/row">
+      <form class="bar" action="/row" autocomplete="off">
         <input type="hidden" name="table" value="${page.instance().name()}">
         @for(int i = 0; i < page.key().size(); i++)
           <label>${page.key().get(i).name()} <input name="key" value="${i < values.size() ? values.get(i) : ""}"></label>
@@ -35,7 +35,7 @@
               <span class="dim">xid ${change.xid()}@if(!change.who().isEmpty()) · <bdi>${change.who()}</bdi>@endif</span>
             </div>
             @if(change.note() == null && (query.has("start") || !change.lsn().equals(page.changes().get(0).lsn())))
-              <a href="${page.rewind(values, change).toString()}">Rewind the row to here…</a>
+              <a href="${page.rewind(values, change.lsn()).toString()}">Rewind the row to here…</a>
             @endif
           </header>
           <dl class="facts">
@@ -51,6 +51,9 @@
           </dl>
         </li>
       @endfor
+      @if(page.origin() != null)
+        <li class="card origin"><a href="${page.rewind(values, page.origin()).toString()}">Rewind the row to before all of these…</a></li>
+      @endif
     </ol>
     @template.part.pager(query = query, key = "start", next = page.older())
   @endif

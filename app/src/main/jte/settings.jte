@@ -19,7 +19,7 @@
           <tr>
             <td>${table.table()}</td><td class="dim">${table.instance()}</td><td class="number">${Words.bytes(table.bytes())}</td>
             <td>
-              ${table.retentionMinutes() == 0 ? "Good" : Words.period(60 * table.retentionMinutes())}
+              ${table.retentionMinutes() == 0 ? "No limit" : Words.period(60 * table.retentionMinutes())}
               <small>set for the ${page.retentionSources().getOrDefault(table.instance(), "database")}</small>
             </td>
             <td class="links">

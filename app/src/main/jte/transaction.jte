@@ -32,7 +32,7 @@
             @template.part.counts(each.inserts(), each.updates(), each.deletes())</a>
         @endfor
       </nav>
-      <form class="bar" action="/transaction">
+      <form class="bar" action="/transaction" autocomplete="off">
         @template.part.hidden(query.carry("/transaction", "lsn").with("table", page.instance().name()))
         @template.part.filters(diff.columns(), query.filters())
         <button>Filter</button>

@@ -10,7 +10,7 @@
     </div>
   </header>
   <section class="card">
-    <form class="bar" action="/transactions">
+    <form class="bar" action="/transactions" autocomplete="off">
       <label class="grow">From <input name="from" value="${query.text("from")}" placeholder="1h ago, today 9am, an LSN"></label>
       <label class="grow">To <input name="to" value="${query.text("to")}" placeholder="now"></label>
       @template.part.tables(instances = page.instances(), chosen = page.chosen())
@@ -37,9 +37,10 @@
       <header>
         <h2>Newest first</h2>
         <div class="actions">
-          <%-- An undo takes only a whole name, which a click on an actor gives. --%>
-          @if(query.has("from") && !query.has("rows") && !log.isActorPart())
-            <a class="button" href="${query.carry("/undo", "from", "to", "table", "actor").toString()}">Undo all that match…</a>
+          @if(page.undoAll(query) != null)
+            <a class="button" href="${page.undoAll(query).toString()}">Undo all that match…</a>
+          @elseif(log.isActorPart())
+            <small class="aside">To undo all that one actor did, click the name.</small>
           @endif
           <button id="undo-selected">Undo selected…</button>
         </div>

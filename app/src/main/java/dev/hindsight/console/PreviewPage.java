@@ -1,6 +1,7 @@
 package dev.hindsight.console;
 
 import dev.hindsight.database.HindsightException;
+import dev.hindsight.database.Remedy;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.undo.ChangeFilter;
 import dev.hindsight.undo.OnConflict;
@@ -39,14 +40,31 @@ public record PreviewPage(
       var ticket = isReady ? visit.person.keep(new Preview(visit.query, request, plan.hash())) : "";
       return new PreviewPage(controls, request, plan, null, ticket);
     } catch (HindsightException e) {
-      // The options on this page are the way past most of these.
-      if (e.is(SqlState.NOT_UNDOABLE)
-          || e.is(SqlState.BREAK)
-          || e.is(SqlState.INSUFFICIENT_PRIVILEGE)) {
+      if (optionsMayHelp(e)) {
         return new PreviewPage(controls, request, null, e, "");
       }
       throw e;
     }
+  }
+
+  /** Advice that names a control has to stand beside it. */
+  private static boolean optionsMayHelp(HindsightException failure) {
+    var remedy = failure.remedy();
+    return remedy == Remedy.IGNORE_TABLE
+        || remedy == Remedy.TAKE_CHILDREN
+        || remedy == Remedy.SUPPLY_VALUE
+        || failure.is(SqlState.NOT_UNDOABLE)
+        || failure.is(SqlState.BREAK)
+        || failure.is(SqlState.INSUFFICIENT_PRIVILEGE);
+  }
+
+  /** The form of this window or rewind, filled in. Null for any other selection. */
+  public @Nullable Query form() {
+    var query = controls.query();
+    if (!query.has("from") && !query.has("rewind")) {
+      return null;
+    }
+    return query.with("edit", query.has("from") ? "window" : "rewind");
   }
 
   /** The plan with the conflicts that applying it has shown, which no preview would. */

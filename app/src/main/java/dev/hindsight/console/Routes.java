@@ -20,6 +20,7 @@ record Routes(Entrance entrance, Screen screen) {
   void addTo(RoutesConfig routes) {
     page(routes, "/", OverviewPage::load);
     page(routes, "/transactions", TransactionsPage::load);
+    page(routes, TransactionsPage.UNDO_ALL, TransactionsPage::undoFromOldest);
     page(routes, "/transaction", TransactionPage::load);
     page(routes, "/row", RowPage::load);
     page(routes, "/value", ValuePage::load);

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param changes null until a key has been given
  * @param cells each change's, as they are shown
  * @param older the next page, if there is one
+ * @param origin an LSN before all of its changes, if it can be rewound to that from this page
  */
 public record RowPage(
     Instance instance,
@@ -28,7 +29,8 @@ public record RowPage(
     @Nullable List<Change> changes,
     Map<Change, List<ChangedCell>> cells,
     List<String> breaks,
-    @Nullable Query older)
+    @Nullable Query older,
+    @Nullable String origin)
     implements PageModel {
 
   /** The timeline of the row that has these values in these columns. */
@@ -51,7 +53,7 @@ public record RowPage(
     var key = Column.keyOf(columns);
     var values = query.all("key");
     if (key.isEmpty() || values.size() != key.size()) {
-      return new RowPage(instance, label, key, null, Map.of(), List.of(), null);
+      return new RowPage(instance, label, key, null, Map.of(), List.of(), null, null);
     }
     var history = new RowHistory(visit.session, instance);
     var page =
@@ -71,7 +73,8 @@ public record RowPage(
         page.changes().stream()
             .collect(Collectors.toMap(each -> each, each -> shown(visit, instance, columns, each))),
         history.breaks(),
-        older == null ? null : query.with("start", older));
+        older == null ? null : query.with("start", older),
+        origin(visit, page));
   }
 
   private static List<ChangedCell> shown(
@@ -88,14 +91,25 @@ public record RowPage(
         .toList();
   }
 
-  /** The preview that puts this row, and no other, back as that change left it. */
-  public Query rewind(List<String> values, Change change) {
+  /** The preview that puts this row, and no other, back as it was at that LSN. */
+  public Query rewind(List<String> values, String lsn) {
     return Query.to("/undo")
-        .with("rewind", change.lsn())
+        .with("rewind", lsn)
         .with("table", instance.name())
         .withAll("col", key.stream().map(Column::name).toList())
         .withAll("op", Collections.nCopies(key.size(), Words.name(Filter.Operator.EQ)))
         .withAll("val", values);
+  }
+
+  /** The LSN before the oldest change, if this page ends with that and the row was there then. */
+  private static @Nullable String origin(Visit visit, RowHistory.Page page) {
+    if (page.older() != null || page.changes().isEmpty()) {
+      return null;
+    }
+    var oldest = page.changes().get(page.changes().size() - 1);
+    return oldest.note() == null && List.of("update", "delete").contains(oldest.kind())
+        ? visit.lsn(oldest.lsn()).previous().toString()
+        : null;
   }
 
   @Override

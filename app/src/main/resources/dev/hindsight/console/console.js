@@ -99,9 +99,13 @@ addEventListener("DOMContentLoaded", () => {
     }
   }));
 
+  // Going back can bring a page back as it was left, with the filters of the next one above its rows.
+  each("form.bar", form => addEventListener("pageshow", event => event.persisted && form.reset()));
+
   // Another table has other columns.
   each("[data-filtered] [name=table]", table => table.addEventListener("change", () => {
     each(".filter", filter => filter.disabled = true);
     table.form.submit();
+    each(".filter", filter => filter.disabled = false);
   }));
 });

@@ -8,7 +8,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Follows the links that a blocked preview offers. */
+/** Follows the links that lead to a preview, and those that a blocked one offers. */
 @ExtendWith(Postgres.class)
 @Tag("slow")
 class AdviceLinksTest {
@@ -47,6 +47,56 @@ class AdviceLinksTest {
     visitor.submit(visitor.confirmation(link(blocked, "Also undo the changes to these rows")));
     assertThat(db.rows("select id from item union select id from lines order by 1"))
         .containsExactly("1", "3", "30");
+  }
+
+  @Test
+  void allThatAnActorDidIsUndoneWithoutTypingATime(TestDatabase db) {
+    var site = new Site(db, Site.ITEM, "insert into item select generate_series(1, 61), 'good'");
+    for (int id = 1; id <= 60; id++) {
+      db.execute("select cdc.set_context('release'); update item set name = '' where id = " + id);
+    }
+    site.commit("update item set name = 'other' where id = 61");
+    var visitor = site.visitor("superuser");
+    var list = visitor.page("/transactions?actor=release");
+
+    visitor.submit(visitor.confirmation(link(list, "Undo all that match")));
+
+    assertThat(db.rows("select name, count(*) from item group by 1 order by 1"))
+        .containsExactly("good|60", "other|1");
+  }
+
+  @Test
+  void aRowGoesBackToBeforeItsOnlyChange(TestDatabase db) {
+    var site = new Site(db, Site.ITEM, "insert into item select generate_series(1, 3), 'good'");
+    site.commit("update item set name = '' where id > 1; delete from item where id = 1");
+    var visitor = site.visitor("superuser");
+
+    for (int id : new int[] {1, 2}) {
+      var timeline = visitor.page("/row?table=item&key=" + id);
+      visitor.submit(visitor.confirmation(link(timeline, "Rewind the row to before")));
+    }
+
+    assertThat(db.rows("select id from item where name = 'good' order by 1"))
+        .containsExactly("1", "2");
+  }
+
+  @Test
+  void aRefusalStandsBesideTheControlThatItNames(TestDatabase db) {
+    var site = new Site(db, Site.ITEM, "create table late (id integer primary key)");
+    var start = site.commit("insert into item values (1)");
+    site.commit("insert into item values (2)");
+    db.execute(enable("late"));
+    site.commit("insert into late values (1)");
+    var visitor = site.visitor("superuser");
+    var window = Query.to("/undo").with("from", start);
+
+    var refused = visitor.page(window);
+
+    assertThat(refused).contains("public.late starts later", "name=\"ignore\"");
+    assertThat(visitor.page(link(refused, "Change the time")))
+        .contains("name=\"from\" value=\"" + start);
+    visitor.submit(visitor.confirmation(window.with("ignore", "late")));
+    assertThat(db.rows("select id from item")).containsExactly("1");
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.hindsight.testing.Postgres;
 import dev.hindsight.testing.TestDatabase;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -97,6 +98,34 @@ class PreviewBrowserTest {
     confirm();
     browser.find("#applied");
     assertThat(prices(db)).containsExactly("1", "0", "9");
+  }
+
+  @Test
+  void goingBackOnAListShowsTheFiltersOfItsRows(TestDatabase db) {
+    var site = new Site(db, Site.ITEM);
+    var lsn = site.commit("insert into item values (1, 'a', 1)");
+    browser.signIn(site, db.createRole("superuser"), "/");
+    Map.of(
+            "/transactions?actor=ann",
+            "actor",
+            "/row?table=item&key=1",
+            "key",
+            "/as-of?table=item&col=name&op=eq&val=a&at=" + lsn,
+            "val",
+            "/transaction?col=name&op=eq&val=a&lsn=" + lsn,
+            "val",
+            "/search?q=a",
+            "q")
+        .forEach(
+            (page, name) -> {
+              var field = "main [name=%s]".formatted(name);
+              browser.open(site, page);
+              var shown = browser.find(field).getDomProperty("value");
+              browser.enter(field, "2");
+              browser.navigate().back();
+              var restored = browser.find("%s[value='%s']".formatted(field, shown));
+              assertThat(restored.getDomProperty("value")).as(page).isEqualTo(shown);
+            });
   }
 
   @Test

@@ -57,6 +57,17 @@ public record Log(
     return new Log(instances, from, end, actor, isActorPart, minRows, most);
   }
 
+  /** Where the first of its transactions committed, whatever its limit. It reads them all. */
+  public Optional<Lsn> oldest(Session session) {
+    return session
+        .listPlain(
+            "select start_lsn from %s order by 1 limit 1"
+                .formatted(upTo(to, Integer.MAX_VALUE).call(session, null)),
+            row -> Lsn.of(row.getBytes(1)))
+        .stream()
+        .findFirst();
+  }
+
   /** Warns if its moments lie where some of the instances have expired and others have not. */
   public void warnOfExpired(Session session) {
     var earliest = from == null ? to : from;

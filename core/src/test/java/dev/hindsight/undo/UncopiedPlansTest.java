@@ -167,7 +167,9 @@ class UncopiedPlansTest {
               });
       var failure = catchThrowableOfType(HindsightException.class, () -> work.accept(undo));
       assertThat(contents(db)).isEqualTo(before);
-      assertThat(failure).extracting(HindsightException::sqlState).isEqualTo(SqlState.RANGE_TOO_LOW);
+      assertThat(failure)
+          .extracting(HindsightException::sqlState)
+          .isEqualTo(SqlState.RANGE_TOO_LOW);
     }
   }
 }

@@ -13,8 +13,8 @@ import java.util.function.Function;
 record ChangePairs(LiveTable source, List<LiveColumn> ignored) {
   /**
    * A row for each change, without an id. The two images of an update, or of a change of key, share
-   * a seqval. Only a full join is sure not to be run as a loop over all pairs. A batch of
-   * cleanup can end between the images of an update, which then has no row.
+   * a seqval. Only a full join is sure not to be run as a loop over all pairs. A batch of cleanup
+   * can end between the images of an update, which then has no row.
    *
    * @param before a relation with the images from before
    * @param after one with those from after

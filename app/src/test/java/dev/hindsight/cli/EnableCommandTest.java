@@ -20,9 +20,9 @@ class EnableCommandTest {
             "Capturing public.item into cdc.public_item_ct.",
             "Capturing public.\"Time Log\" into cdc.\"public_time log_ct\".");
     assertThat(first.err().lines())
-        .singleElement()
-        .asString()
-        .contains("no capture job", "WAL", "hindsight run");
+        .satisfiesExactly(
+            idle -> assertThat(idle).contains("no capture job", "WAL", "hindsight run"),
+            keyless -> assertThat(keyless).contains("\"Time Log\" has no key"));
     assertThat(Run.ok(db, "enable", " time log ").out()).startsWith("Already capturing");
   }
 

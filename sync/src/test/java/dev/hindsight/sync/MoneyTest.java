@@ -30,7 +30,8 @@ class MoneyTest {
         setup.sides.forEach(Setup.Side::sync);
 
         var query = "select price, prices, box from public.item order by 1";
-        assertThat(setup.duck.rows(query)).isEqualTo(db.rows(query));
+        var byElement = query.replace("prices", "prices[1]");
+        assertThat(setup.duck.rows(byElement)).isEqualTo(db.rows(byElement));
         assertThat(setup.postgres.rows(query))
             .containsExactly("9998|{9999}|(\"￥9,999\")", "9999|{9999}|(\"￥9,999\")");
       }

@@ -11,13 +11,16 @@ import static dev.hindsight.undo.Undos.contents;
 import static dev.hindsight.undo.Undos.preview;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.assertj.core.api.Assertions.tuple;
 
 import dev.hindsight.database.Database;
 import dev.hindsight.database.HindsightException;
 import dev.hindsight.database.SqlState;
 import dev.hindsight.fixture.Installed;
+import dev.hindsight.history.ForgetRequest;
 import dev.hindsight.testing.TestDatabase;
 import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -147,6 +150,40 @@ class UncopiedPlansTest {
     var request = Request.of(commit(db, MISTAKE[0]));
 
     assertTooLate(db, "Checking", CLEANUP_OF_ONE_ROW, undo -> undo.preview(request));
+  }
+
+  @Test
+  void rowsThatAreForgottenAfterTheyWereCountedAreLeftAsTheyAre(TestDatabase db) {
+    create(db);
+    var request = Request.of(commit(db, MISTAKE));
+    var forgotten = ForgetRequest.where("item", "id in (7, 111, 201)");
+    var isForgotten = new AtomicBoolean();
+
+    try (var session = Database.of(db.url()).open();
+        var other = Database.of(db.url()).open()) {
+      var undo =
+          new Undo(
+              session,
+              () -> catchUp(db),
+              stage -> {
+                if (stage.startsWith("Writing") && !isForgotten.getAndSet(true)) {
+                  forgotten.run(other, () -> catchUp(db), true);
+                }
+              });
+      assertThat(undo.apply(request, null).plan().tables())
+          .extracting(Plan.Table::inserts, Plan.Table::updates, Plan.Table::deletes)
+          .containsExactly(tuple(9L, 109L, 9L));
+    }
+
+    assertThat(
+            db.rows(
+                """
+                select coalesce(id, n), price
+                from item full join generate_series(1, 200) n on id = n
+                where (name, price, mood) is distinct from ('item ' || n, n, 'glad'::mood)
+                order by 1
+                """))
+        .containsExactly("7|0", "111|null", "201|1");
   }
 
   /** Cleans up when the work reaches that stage, which then has to fail and change nothing. */

@@ -111,6 +111,10 @@ class JdbcSinkIT {
       mood[] ~ {glad}
       """;
 
+  /** What the sink loads into a table like the source from neither; a point only with PostGIS. */
+  private static final List<String> REJECTED =
+      List.of("macaddr8", "point", "mood", "mood[]", "numeric(4,1)[]", "date[]", "timestamptz[]");
+
   /** A snapshot's row, two inserts, and the three records of a change of key. */
   private static final int RECORDS = 6;
 
@@ -149,7 +153,6 @@ class JdbcSinkIT {
       Stream.of(own, peer).forEach(topic -> topic.awaitCount(RECORDS * samples.size()));
 
       var softly = new SoftAssertions();
-      var loaded = new ArrayList<String>();
       for (var sample : samples) {
         var source = rows(db, sample.table);
         for (boolean exists : List.of(true, false)) {
@@ -158,14 +161,11 @@ class JdbcSinkIT {
           if (theirs.startsWith("[")) {
             softly.assertThat(ours).as("%s, exists: %s", sample.type, exists).isIn(source, theirs);
           }
-          if (exists && ours.equals(source)) {
-            loaded.add(sample.type);
+          if (exists && !REJECTED.contains(sample.type)) {
+            softly.assertThat(ours).as(sample.type).isEqualTo(source);
           }
         }
       }
-      softly
-          .assertThat(loaded)
-          .contains("interval", "bit(1)", "bit(12)", "varbit", "xml", "inet", "hstore");
       softly.assertAll();
       assertThat(own.headers).isEqualTo(peer.headers).hasSize(3 * samples.size());
     }

@@ -20,6 +20,7 @@ import java.util.stream.IntStream;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.json.JsonConverter;
 import org.apache.kafka.connect.source.SourceRecord;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -152,6 +153,22 @@ class RecordsTest {
     assertThat(names)
         .containsExactlyInAnyOrder(
             DoubleVector.LOGICAL_NAME, FloatVector.LOGICAL_NAME, SparseDoubleVector.LOGICAL_NAME);
+  }
+
+  @Test
+  @Tag("slow")
+  void aWidenedColumnLosesNoDigit(TestDatabase db) throws Exception {
+    Captured.tables(db, "create table item (id integer primary key, n numeric(2,1), at time(0))");
+    var driver = Driver.of(db);
+    driver.untilProgress();
+    commit(db, "insert into item values (1, 1.5, '00:00:01')");
+    assertThat(driver.take(1)).containsExactly("c 1 - 1|1.5|1000");
+
+    commit(
+        db,
+        "alter table item alter n type numeric(9,1), alter at type time",
+        "insert into item values (2, 12345.5, '00:00:01.000001')");
+    assertThat(driver.take(1)).containsExactly("c 2 - 2|12345.5|1000001");
   }
 
   @Test

@@ -30,7 +30,7 @@ public final class PacedInput extends FilterInputStream {
   private static final int GLANCE_MILLIS = 1;
 
   /** Once the stream has been silent that long, a look lasts longer, and still ends with a byte. */
-  private static final long SILENCE = MILLISECONDS.toNanos(200);
+  private static final long SILENCE = MILLISECONDS.toNanos(30);
 
   private static final int LONG_LOOK_MILLIS = 10;
 

@@ -118,7 +118,7 @@ final class SyncCommand extends Subcommand implements Callable<Integer> {
       var result = sync.once();
       print(result, destination);
       if (result.outcomes().isEmpty() && result.failures().isEmpty()) {
-        terminal.warn("nothing was synced, since every captured table is excluded or dropped");
+        terminal.warn("nothing was synced, since each table is excluded or dropped");
       }
       return result.failures().isEmpty() ? ExitCode.OK : ExitCode.SOFTWARE;
     } finally {

@@ -205,7 +205,8 @@ final class Round {
       return new Advice("Load the table anew, in place.", Remedy.RELOAD_TARGET);
     }
     if (failure.is(SqlState.BREAK) && failure.remedy() == Remedy.READ_CHANGES) {
-      return new Advice("It was migrated during the round. Run again once the migrations are over.", null);
+      return new Advice(
+          "It was migrated during the round. Run again once the migrations are over.", null);
     }
     if (state.startsWith("22")
         && !failure.is(SqlState.INVALID_PARAMETER)

@@ -170,10 +170,11 @@ final class SourceReader {
             .formatted(
                 IS_MARKER,
                 CommonSql.list(
-                    columns.stream().filter(column -> column.versions().size() > 1 || isListInText(column)).toList(),
+                    columns.stream()
+                        .filter(column -> column.versions().size() > 1 || isListInText(column))
+                        .toList(),
                     column ->
-                        "max(%s) filter (where %s)"
-                            .formatted(column.ordinal(), isInexact(column))),
+                        "max(%s) filter (where %s)".formatted(column.ordinal(), isInexact(column))),
                 changes(window));
     return steadily(
             () ->

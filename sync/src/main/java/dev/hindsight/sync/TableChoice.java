@@ -217,7 +217,8 @@ final class TableChoice {
     var target = new Table(schema, name.name());
     // A copy under the table's name must never stand still, even if one under a former name moves.
     if (!isFollowed(live)
-        || copies.stream().anyMatch(copy -> copy.table().equals(target) && !followers.contains(copy))) {
+        || copies.stream()
+            .anyMatch(copy -> copy.table().equals(target) && !followers.contains(copy))) {
       picks.add(new Pick(live.get(live.size() - 1), target, inherited.contains(name)));
     }
   }
@@ -235,7 +236,10 @@ final class TableChoice {
       return;
     }
     if (source.isDropped()) {
-      fail(copy.title(), dropNotice(source));
+      // Whoever names a table means the one that has the name now.
+      if (options.tables().isEmpty() || !liveNames.contains(source.name())) {
+        fail(copy.title(), dropNotice(source));
+      }
       return;
     }
     var cause =
@@ -243,7 +247,8 @@ final class TableChoice {
             ? lapse(source).or(() -> usurper(copy, source))
             : Optional.<String>empty();
     cause.ifPresentOrElse(
-        notice -> fail(copy.title(), notice), () -> picks.add(new Pick(source, copy.table(), false)));
+        notice -> fail(copy.title(), notice),
+        () -> picks.add(new Pick(source, copy.table(), false)));
   }
 
   private String dropNotice(SourceTable source) {

@@ -223,6 +223,19 @@ class KeepGoingTest {
   }
 
   @Test
+  void underARuleTheCopyOfASwappedInTableFailsOnlyIfItIsAskedFor(TestDatabase db) {
+    var side = new Setup(db, folder, "call cdc.enable_schema('public')").postgres;
+    db.execute(table("item"), table("fresh"), "update fresh set n = 2");
+    side.sync();
+    db.execute("drop table item; alter table fresh rename to item");
+
+    var named = side.sync(new Sync.Options(List.of("item"), null, "", false), DEAF).once();
+    assertThat(named.failures()).isEmpty();
+    assertThat(side.rows("select n from public.item")).containsExactly("2.00");
+    assertThat(failed(keepGoing(side))).containsExactly("public.fresh");
+  }
+
+  @Test
   void aCopyFailsIfItsNameLeadsToRowsThatSyncCannotRead(TestDatabase db) {
     var side = new Setup(db, folder, table("a"), table("b"), table("c"), table("hidden")).duck;
     var reader = db.createRole("");

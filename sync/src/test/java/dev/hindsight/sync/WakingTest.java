@@ -20,7 +20,8 @@ class WakingTest {
   void aFollowerIsWokenByAChangeAndByTheJobsChannel(TestDatabase db, @TempDir Path folder)
       throws InterruptedException {
     var side = new Setup(db, folder, "create table item (id integer primary key)").postgres;
-    db.await("exists (select from pg_replication_slots where database = current_database() and active)");
+    db.await(
+        "exists (select from pg_replication_slots where database = current_database() and active)");
     var sync = side.sync(new Sync.Options(List.of(), null, "", false), new Sync.Listener() {});
     var rounds = new LinkedBlockingQueue<Sync.Result>();
     var follower =

@@ -27,6 +27,7 @@
             @else
               !{var change = row.changes().get(0);}
               <span class="tag ${change.kind()}">${change.kind()}</span> <span class="time">@template.part.time(frame, change.time())</span> <bdi class="dim">${change.who()}</bdi>
+              @if(change.note() != null)<span class="tag">${change.note()}</span>@endif
             @endif
           </td>
         </tr>

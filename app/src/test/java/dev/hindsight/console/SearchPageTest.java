@@ -44,6 +44,23 @@ class SearchPageTest {
   }
 
   @Test
+  void aChangeThatIsOnlyReachedThroughAPossibleMoveSaysSo(TestDatabase db) {
+    var site =
+        new Site(
+            db,
+            "create table item (id integer, region text, name text, primary key (id, region)) partition by list (region)",
+            "create table item_eu partition of item for values in ('eu')",
+            "create table item_us partition of item for values in ('us')",
+            "insert into item values (1, 'eu', 'Ann')");
+    site.commit("update item set region = 'us'");
+
+    var page = site.visitor("superuser").page(search("ann"));
+
+    assertThat(Visitor.matches(page, ROWS)).hasSize(2);
+    assertThat(page).containsSubsequence(">deleted<", ">insert<", ">possible move<", "</tr>");
+  }
+
+  @Test
   void migrationsAndALackOfKeysHideNoRow(TestDatabase db) {
     var site =
         new Site(db, "create table item (id integer primary key, old text, name text, n integer)");

@@ -144,6 +144,8 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
+          <!-- The class path in the manifest changes with the platform, though no class does. -->
+          <forceCreation>true</forceCreation>
           <archive>
             <manifest>
               <mainClass>dev.hindsight.cli.Main</mainClass>

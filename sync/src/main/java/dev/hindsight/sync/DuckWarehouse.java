@@ -63,6 +63,14 @@ final class DuckWarehouse implements Warehouse {
       return new Session(new DuckDBDriver().connect("jdbc:duckdb:", settings));
     } catch (SQLException e) {
       throw HindsightException.from(e);
+    } catch (LinkageError e) {
+      throw new HindsightException(
+          SqlState.NOT_READY,
+          "cannot load DuckDB's native code for %s on %s"
+              .formatted(System.getProperty("os.name"), System.getProperty("os.arch")),
+          "Use an archive that was built for this machine, and let %s hold and run programs."
+              .formatted(System.getProperty("java.io.tmpdir")),
+          e);
     }
   }
 

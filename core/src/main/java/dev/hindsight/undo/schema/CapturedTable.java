@@ -167,9 +167,9 @@ public record CapturedTable(
             select cdc_internal.lsn_text(start_lsn)
                      || coalesce(' (' || sys.fn_cdc_map_lsn_to_time(start_lsn)::text || ')', '') || ': ' || reason
             from cdc_internal.obstacles(?, ?, null, needs_key => not cdc_internal.has_kept_key(?, ?), goes_back => true, columns => array(
-              select column_name from cdc.captured_columns join cdc.change_tables using (object_id)
-              join pg_attribute on attrelid = source_object_id and attnum = column_id
-              where capture_instance = ?::text and attname::text = any(?::text[])))
+              select field.name::text collate "default" from cdc_internal.visible_instances cross join pg_catalog.unnest(fields) field
+              join pg_attribute now on attrelid = source and now.attnum = field.attnum
+              where instance_id = ? and not field.is_superseded and attname::text = any(?::text[])))
             where case when kind = 'replacement' then not cdc_internal.is_empty_succession(?, start_lsn) else true end
             order by start_lsn desc
             limit 1
@@ -178,7 +178,7 @@ public record CapturedTable(
             first.bytes(),
             instance.id(),
             first.bytes(),
-            instance.name(),
+            instance.id(),
             identity.stream().map(LiveColumn::name).toArray(String[]::new),
             instance.id())
         .ifPresent(

@@ -86,7 +86,8 @@ select ddl.source as source_object_id,
        ddl.start_lsn as ddl_lsn,
        commit_time as ddl_time
 from cdc_internal.ddl
-join cdc_internal.visible_instances using (instance_id)
+-- A plain join would read every instance, whatever the query asks for.
+cross join lateral (select change_table from cdc_internal.visible_instances where instance_id = ddl.instance_id offset 0) instance
 where ddl.start_lsn is not null and cdc_internal.is_reader(instance_id)
 order by ddl.start_lsn, ddl_id;
 

@@ -96,7 +96,7 @@ returns table (name name, quoted text, number integer, last_number integer, type
                is_generated boolean, is_always_identity boolean, is_required boolean, is_readable boolean,
                is_indexed boolean, default_value text, has_volatile_default boolean, locked_sequences text[],
                added_place bytea, fill text, shown_fill text)
-language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
+language sql stable set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
   with instance as materialized (
     select *, (select max(ordinal) from unnest(fields)) as last_ordinal
     from cdc_internal.visible_instances
@@ -219,11 +219,12 @@ end $$;
 -- What a single row has to satisfy: each expression must neither be false nor fail.
 create or replace function cdc_internal.undo_checks(source regclass)
 returns table (description text, columns text[], expression text, is_valid boolean)
-language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
+language sql stable set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
   with recursive domains(column_name, id) as (
     select attname, atttypid from pg_attribute where attrelid = source and attnum > 0 and not attisdropped
     union all
-    select column_name, typbasetype from domains join pg_type on pg_type.oid = id and typtype = 'd'
+    select column_name, typbasetype
+    from domains cross join lateral (select typbasetype from pg_type where oid = id and typtype = 'd' offset 0) base
   ), members as materialized (
     select unnest(cdc_internal.tree(source)) as member
   ), routing as materialized (
@@ -306,7 +307,7 @@ language sql stable set search_path = pg_catalog, pg_temp set jit = off as $$
   union all
   select format('NOT NULL on %I', column_name), array[column_name::text], format('pg_catalog.num_nulls(%I) = 0', column_name), false
   from domains
-  join pg_type on pg_type.oid = id and typnotnull
+  where (select typnotnull from pg_type where oid = id)
 $$;
 
 -- Whether a cascading update of these columns can only carry other rows along, or fail.

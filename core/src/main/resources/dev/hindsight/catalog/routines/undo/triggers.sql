@@ -4,7 +4,7 @@
 --   constraint_name: null unless it can be deferred.
 create or replace function cdc_internal.undo_triggers(source regclass)
 returns table (name text, is_rule boolean, is_after boolean, events text[], constraint_name text)
-language sql stable set search_path = pg_catalog, pg_temp as $$
+language sql stable set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
   select distinct quote_ident(tgname), false, tgtype & 2 = 0,
          array(select event from (values (4, 'INSERT'), (8, 'DELETE'), (16, 'UPDATE')) events(flag, event) where tgtype & flag > 0),
          (select format('%s.%I', connamespace::regnamespace, conname) from pg_constraint where oid = tgconstraint and tgdeferrable)

@@ -219,7 +219,8 @@ end $$;
 -- What a single row has to satisfy: each expression must neither be false nor fail.
 create or replace function cdc_internal.undo_checks(source regclass)
 returns table (description text, columns text[], expression text, is_valid boolean)
-language sql stable set search_path = pg_catalog, pg_temp set enable_seqscan = off set jit = off as $$
+language sql stable set search_path = pg_catalog, pg_temp
+set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off as $$
   with recursive domains(column_name, id) as (
     select attname, atttypid from pg_attribute where attrelid = source and attnum > 0 and not attisdropped
     union all

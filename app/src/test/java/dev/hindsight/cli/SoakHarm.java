@@ -29,7 +29,7 @@ final class SoakHarm {
     return reader;
   }
 
-  /** Without a pg_dump for this server, it locks and reads what that would. */
+  /** Without a pg_dump for this server, it takes that name, and reads what that would. */
   void dump(TestDatabase db) throws IOException, InterruptedException {
     try (var client = db.connect(owner)) {
       // A migration between pg_dump's snapshot and its locks fails it, with or without Hindsight.
@@ -47,6 +47,7 @@ final class SoakHarm {
                 .redirectErrorStream(true));
         return;
       }
+      client.execute("set application_name = 'pg_dump'");
       for (var table :
           client.rows(
               "select schemaname || '.' || tablename from pg_tables where schemaname ~ '^(public|cdc)'")) {

@@ -268,6 +268,25 @@ class SegmentsTest {
   }
 
   @Test
+  void aDropIsTakenBackIfADumpBeginsMeanwhile(TestDatabase db) {
+    fillThree(db);
+    insertThousand(db);
+    pass(db, "48 hours");
+    db.execute(
+        """
+        create function begin_dump() returns event_trigger language plpgsql as $$
+        begin perform set_config('application_name', 'pg_dump', true); end $$
+        """,
+        "create event trigger dump on sql_drop execute function begin_dump()");
+    runJob(db);
+    assertThat(segments(db)).contains("1|1000");
+
+    db.execute("drop event trigger dump");
+    runJob(db);
+    assertThat(segments(db)).doesNotContain("1|1000");
+  }
+
+  @Test
   void aRunningJobMovesOnToTheNewSegment(TestDatabase db) {
     capture(db);
     start(db);

@@ -96,6 +96,10 @@ begin
     execute format(case when found_segment.is_open or found_segment.is_root then 'truncate only %s' else 'drop table %s' end,
                    found_segment.segment);
     perform cdc_internal.end_own_ddl(note);
+    -- A dump may have begun during the wait for the lock.
+    if cdc_internal.is_being_dumped() then
+      raise lock_not_available;
+    end if;
   end if;
   delete from cdc_internal.expired_segments where name = doomed;
   return true;

@@ -41,13 +41,14 @@ public final class PacedInput extends FilterInputStream {
 
   /**
    * On one host a full window is a gain: the sender's rows then join into large packets, at a third
-   * of the cost, and they follow the moment that there is room.
+   * of the cost. They follow a window at a time, so the next pause waits until all have come.
    */
   private final boolean isLocal;
 
   private long emptiedAt = System.nanoTime();
   private long pause;
   private long gathered;
+  private boolean isDraining;
 
   private PacedInput(Socket socket, InputStream bytes) {
     super(bytes);
@@ -79,13 +80,14 @@ public final class PacedInput extends FilterInputStream {
       return in.read(bytes, offset, length);
     }
     long waited = System.nanoTime() - emptiedAt;
-    LockSupport.parkNanos(pause - waited);
+    LockSupport.parkNanos((isDraining ? LEAST_PAUSE : pause) - waited);
     boolean looksLong = waited > SILENCE && gathered == 0 && socket.getSoTimeout() == GLANCE_MILLIS;
     int count = looksLong ? lookLong(bytes, offset, length) : in.read(bytes, offset, length);
     gathered += count;
     if (count < Math.min(length, BUFFER)) {
       long wanted = gathered > FLOOD && !isLocal ? Math.max(pause / 2, FLOOD_PAUSE) : pause * 2;
       pause = Math.max(LEAST_PAUSE, Math.min(wanted, LONGEST_PAUSE.get()));
+      isDraining = gathered > FLOOD && isLocal;
       gathered = 0;
       emptiedAt = System.nanoTime();
     }

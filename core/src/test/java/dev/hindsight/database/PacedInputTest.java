@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -13,8 +14,37 @@ import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 class PacedInputTest {
+  /** With a pause after each window, this would take minutes. */
+  @Test
+  @Timeout(30)
+  void aSmallWindowDoesNotHoldABacklogUp() throws IOException {
+    var backlog = new byte[32 << 20];
+    try (var listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        var reader = new Socket()) {
+      reader.setReceiveBufferSize(40 << 10);
+      reader.connect(listener.getLocalSocketAddress());
+      var sender = listener.accept();
+      CompletableFuture.runAsync(
+          () ->
+              assertThatCode(
+                      () -> {
+                        try (sender) {
+                          sender.getOutputStream().write(backlog);
+                        }
+                      })
+                  .doesNotThrowAnyException());
+      PacedInput.allowPause(MILLISECONDS.toNanos(200));
+
+      var input = PacedInput.of(reader, reader.getInputStream());
+      assertThat(input.transferTo(OutputStream.nullOutputStream())).isEqualTo(backlog.length);
+    } finally {
+      PacedInput.allowPause(1);
+    }
+  }
+
   @Test
   void aLookAtASilentStreamLastsLongerAndLeavesTheDriversTimeout() throws IOException {
     try (var listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());

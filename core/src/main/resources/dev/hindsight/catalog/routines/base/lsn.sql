@@ -63,7 +63,10 @@ create or replace function sys.fn_cdc_get_max_lsn() returns bytea
 language plpgsql stable parallel safe set search_path = pg_catalog, pg_temp as $$
 begin
   perform cdc_internal.require_enabled();
-  return (select start_lsn from cdc.lsn_time_mapping order by start_lsn desc limit 1);
+  -- The bound spares it the rows that a bulk load has yet to commit.
+  return (select start_lsn from cdc.lsn_time_mapping
+          where start_lsn <= (select substr(int4send(epoch), 3) || pg_lsn_send(position) from cdc_internal.progress)
+          order by start_lsn desc limit 1);
 end $$;
 
 create or replace function sys.fn_cdc_map_lsn_to_time(lsn_value bytea) returns timestamptz

@@ -35,6 +35,9 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   /** After this many empty polls, the stream is not just between two commits. */
   private static final int LULL = 10;
 
+  /** After this silence a backlog is over, even if the log goes on with what is not captured. */
+  private static final long END_OF_BACKLOG = MILLISECONDS.toNanos(120);
+
   private static final long TICK = MILLISECONDS.toNanos(500);
 
   private static final long PROBE_INTERVAL = MILLISECONDS.toNanos(25);
@@ -174,9 +177,11 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
 
   private void follow(Goal goal) {
     int emptyPolls = 0;
+    long silentSince = 0;
     while (!stop.isRaised() && !isOver(goal)) {
       emptyPolls = readSome() ? 0 : Math.min(emptyPolls + 1, LULL);
       long now = System.nanoTime();
+      silentSince = emptyPolls <= 1 ? now : silentSince;
       if (pace.update(now)) {
         PacedInput.allowPause(pace.readerPause());
       }
@@ -184,7 +189,11 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
         lookForWaiters(now);
       }
       if (!assembler.inTransaction()) {
-        handOverIfDue(goal, emptyPolls, now);
+        if (now - silentSince > END_OF_BACKLOG && writers.isLoading()) {
+          endLoad();
+        } else {
+          handOverIfDue(goal, emptyPolls, now);
+        }
       }
       if (now - lastTick > TICK) {
         tick();
@@ -202,6 +211,13 @@ final class Pipeline implements Assembler.Catalog, AutoCloseable {
   private void lookForWaiters(long now) {
     lastLookForWaiters = now;
     writers.run(store::answerWaiters);
+  }
+
+  private void endLoad() {
+    if (assembler.hasCommits()) {
+      handOver(assembler.position(), false);
+    }
+    writers.endLoad();
   }
 
   private void handOverIfDue(Goal goal, int emptyPolls, long now) {

@@ -68,12 +68,21 @@ final class Writers implements AutoCloseable {
     return load != null && load.endsAt(position);
   }
 
-  /** Throws whatever the work so far has failed with. */
-  void awaitIdle() {
+  boolean isLoading() {
+    return load != null;
+  }
+
+  /** Lets a bulk load commit what it has been given, and does not wait for that. */
+  void endLoad() {
     if (load != null) {
       load.end();
       load = null;
     }
+  }
+
+  /** Throws whatever the work so far has failed with. */
+  void awaitIdle() {
+    endLoad();
     await(beforeLast);
     await(last);
   }
@@ -184,9 +193,7 @@ final class Writers implements AutoCloseable {
 
   @Override
   public void close() {
-    if (load != null) {
-      load.end();
-    }
+    endLoad();
     threads.shutdown();
     if (spare != null) {
       spare.close();

@@ -74,6 +74,19 @@ class BulkLoadTest {
   }
 
   @Test
+  void aLoadTakesTheLastChangesAlongIfTheLogGoesOnWithoutAny(TestDatabase db) {
+    capture(db);
+    fallBehind(db);
+    db.execute(
+        "insert into item values (-1, 'last')",
+        "create table uncaptured as select generate_series(1, 100000)");
+    start(db);
+    db.await("exists (select from cdc_internal.segments_of(1) where number = 1)");
+
+    assertThat(db.value(STORED)).isEqualTo("20001|20001|21");
+  }
+
+  @Test
   void aMigrationInTheBacklogEndsTheLoad(TestDatabase db) {
     capture(db);
     fallBehind(db);

@@ -124,10 +124,15 @@ create or replace function cdc_internal.periods_to_search(
 ) returns table (period timestamptz, first_lsn bytea, last_lsn bytea)
 language sql stable as $$
   select period, (array_agg(first_lsn order by first_lsn))[1], (array_agg(last_lsn order by last_lsn desc))[1]
-  from cdc_internal.visible_activity
-  where grain = wanted_grain and period between earliest and latest and instance_id = any(targets)
-    and (actor is null or actors is null
-         or exists (select from unnest(actors) name where strpos(name, actor) > 0 or starts_with(actor, name || ' ')))
+  -- Bounds that are still to be computed would not pass the view's barrier, and so miss the index.
+  from (select earliest, latest offset 0) bounds(low, high)
+  cross join lateral (
+    select * from cdc_internal.visible_activity
+    where grain = wanted_grain and period between low and high and instance_id = any(targets)
+    offset 0
+  ) periods
+  where actor is null or actors is null
+     or exists (select from unnest(actors) name where strpos(name, actor) > 0 or starts_with(actor, name || ' '))
   group by period, block
   having sum(largest) >= coalesce(min_rows, 0)
   order by period desc, block desc

@@ -36,6 +36,31 @@ class ActivityTest {
       """;
 
   @Test
+  void aSearchReadsOnlyThePeriodsThatItNeeds(TestDatabase db) {
+    Cdc.captureItem(
+        db,
+        "create table item (id serial primary key, name text)",
+        "create table other (id integer)");
+    db.execute(WORK);
+    Cdc.catchUp(db);
+    db.execute(
+        """
+        update cdc_internal.transactions set commit_time = now() - age * interval '10 seconds'
+        from (select start_lsn as lsn, row_number() over (order by start_lsn desc) as age from cdc_internal.transactions) ages
+        where start_lsn = lsn
+        """,
+        "select cdc_internal.summarize_activity()",
+        "begin",
+        "set local enable_seqscan = off");
+    var read =
+        "select seq_tup_read + idx_tup_fetch from pg_stat_xact_all_tables where relid = 'cdc_internal.activity'::regclass";
+    long before = Long.parseLong(db.value(read));
+
+    assertThat(db.rows("select xid from cdc.log(max_count => 20, wait => false)")).hasSize(20);
+    assertThat(Long.parseLong(db.value(read)) - before).isBetween(20L, 350L);
+  }
+
+  @Test
   void theSummaryChangesNoResultAndShowsOnlyWhatMayBeRead(TestDatabase db) {
     Cdc.captureItem(
         db,

@@ -27,19 +27,21 @@ class PacedInputTest {
       reader.setReceiveBufferSize(40 << 10);
       reader.connect(listener.getLocalSocketAddress());
       var sender = listener.accept();
-      CompletableFuture.runAsync(
-          () ->
-              assertThatCode(
-                      () -> {
-                        try (sender) {
-                          sender.getOutputStream().write(backlog);
-                        }
-                      })
-                  .doesNotThrowAnyException());
+      var sending =
+          CompletableFuture.runAsync(
+              () ->
+                  assertThatCode(
+                          () -> {
+                            try (sender) {
+                              sender.getOutputStream().write(backlog);
+                            }
+                          })
+                      .doesNotThrowAnyException());
       PacedInput.allowPause(MILLISECONDS.toNanos(200));
 
       var input = PacedInput.of(reader, reader.getInputStream());
       assertThat(input.transferTo(OutputStream.nullOutputStream())).isEqualTo(backlog.length);
+      sending.join();
     } finally {
       PacedInput.allowPause(1);
     }

@@ -15,6 +15,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BinaryOperator;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -39,9 +40,18 @@ public record AsOf(
    * @param columns those that are known. None is part of a key unless all of the key is known.
    * @param caveats name the others, and those that the table did not have then, and say if rows
    *     have been forgotten since
-   * @param query for the rows, in no order
+   * @param between takes the least and the greatest value that are wanted of the key's first
+   *     column, each as a literal or {@link #OPEN}. It gives a query for the rows, in no order,
+   *     whose reader must drop those outside that range
    */
-  record Past(List<Column> columns, List<String> caveats, String query) {}
+  record Past(List<Column> columns, List<String> caveats, BinaryOperator<String> between) {
+    static final String OPEN = "null";
+
+    /** For all the rows, in no order. */
+    String query() {
+      return between.apply(OPEN, OPEN);
+    }
+  }
 
   /**
    * Gives the reader a query for the rows in the order of their key, which holds only during the
@@ -110,33 +120,35 @@ public record AsOf(
         needsAllColumns);
 
     var caveats = new ArrayList<String>();
-    var columns = Column.of(session, instance).stream().filter(Column::isKnown).toList();
+    var present = Column.of(session, instance).stream().filter(Column::isKnown).toList();
     var dropped = needsAllColumns ? null : new DroppedColumns(session, instance, at);
-    if (dropped != null) {
-      columns = known(columns, dropped, at, caveats);
-    }
+    var columns = dropped == null ? present : known(present, dropped, at, caveats);
     var unfilled = needsAllColumns ? unfilled(at) : List.<Integer>of();
-    var rows =
-        "select %s from cdc_internal.as_of_%s(true, null, %s)"
-            .formatted(
-                columns.stream()
-                    .map(
-                        column ->
-                            (unfilled.contains(column.ordinal())
-                                    ? "null" + column.sourceCast()
-                                    : column.source())
-                                + " as "
-                                + column.stored())
-                    .collect(joining(", ")),
-                instance.id(),
-                at.literal());
-    if (dropped != null) {
-      rows = dropped.addTo(rows, columns);
-      columns = dropped.beside(columns);
-    }
-    var query =
-        "select * from (%s) %s where (%s\n)"
-            .formatted(rows, instance.alias(), where == null ? "true" : Condition.tidy(where));
+    var cells =
+        columns.stream()
+            .map(
+                column ->
+                    (unfilled.contains(column.ordinal())
+                            ? "null" + column.sourceCast()
+                            : column.source())
+                        + " as "
+                        + column.stored())
+            .collect(joining(", "));
+    BinaryOperator<String> between =
+        (least, greatest) -> {
+          var rows =
+              "select %s from cdc_internal.as_of_%s(true, null, %s, %s, %s)"
+                  .formatted(cells, instance.id(), at.literal(), least, greatest);
+          return "select * from (%s) %s where (%s\n)"
+              .formatted(
+                  dropped == null ? rows : dropped.addTo(rows, columns),
+                  instance.alias(),
+                  where == null ? "true" : Condition.tidy(where));
+        };
+    var past =
+        new Past(
+            dropped == null ? columns : dropped.beside(columns), List.copyOf(caveats), between);
+    var query = past.query();
     // A faulty condition fails here, before the reader has begun any output.
     session.script("select from (%s) past limit 0".formatted(query));
     // So does one that asks for the rows of a partition which has come or gone since.
@@ -146,7 +158,7 @@ public record AsOf(
         at.bytes())) {
       session.script("select from (%s) past limit 1".formatted(query));
     }
-    return new Past(columns, List.copyOf(caveats), query);
+    return past;
   }
 
   /**

@@ -31,8 +31,7 @@ public final class AsOfPager {
 
   private final Session session;
   private final Instance instance;
-  private final String query;
-  private final List<String> caveats;
+  private final AsOf.Past past;
   private final List<Column> columns;
   private final List<Column> key;
   private final int size;
@@ -43,8 +42,7 @@ public final class AsOfPager {
     this.longest = longest;
     session = table.session();
     instance = table.instance();
-    query = past.query();
-    caveats = past.caveats();
+    this.past = past;
     columns = past.columns();
     key = Column.keyOf(columns);
   }
@@ -80,9 +78,12 @@ public final class AsOfPager {
     var rows =
         bound.isEmpty()
             ? List.<List<@Nullable String>>of()
-            : read(where + " and " + compare("<=", bound), order);
+            : read(
+                past.between().apply(end(after), end(bound)),
+                where + " and " + compare("<=", bound),
+                order);
     if (rows.size() <= size) {
-      rows = read(where, order);
+      rows = read(past.between().apply(end(after), AsOf.Past.OPEN), where, order);
     }
     var found = rows;
     return cut(
@@ -101,7 +102,7 @@ public final class AsOfPager {
     int shown = Math.min(rows.size(), size);
     return new Page(
         columns,
-        caveats,
+        past.caveats(),
         rows.subList(0, shown),
         IntStream.range(0, shown).mapToObj(start).toList(),
         rows.size() > size ? start.apply(size) : List.of());
@@ -115,6 +116,7 @@ public final class AsOfPager {
     long skipped = after.isEmpty() ? 0 : Long.parseLong(after.get(0));
     var rows =
         read(
+            past.query(),
             where,
             "order by row(past.*)::text collate \"C\" offset %s limit %s"
                 .formatted(skipped, size + 1));
@@ -143,7 +145,7 @@ public final class AsOfPager {
         .orElse(List.of());
   }
 
-  private List<List<@Nullable String>> read(String where, String order) {
+  private List<List<@Nullable String>> read(String query, String where, String order) {
     var cells =
         list(
             columns,
@@ -154,6 +156,11 @@ public final class AsOfPager {
     return session.listPlain(
         "select %s from (%s) past where %s %s".formatted(cells, query, where, order),
         AsOfPager::texts);
+  }
+
+  /** One end of a range of the key's first column. */
+  private String end(List<? extends @Nullable String> values) {
+    return values.isEmpty() ? AsOf.Past.OPEN : session.literal(String.valueOf(values.get(0)));
   }
 
   private String compare(String operator, List<? extends @Nullable String> values) {

@@ -10,7 +10,7 @@
 --
 -- Each instance has three objects:
 --   cdc_internal.past_row_<id>   the type of the rows
---   cdc_internal.as_of_<id>      the query, for a time or an LSN
+--   cdc_internal.as_of_<id>      the query, for a time or an LSN, and for a range of keys: see as_of_parts
 --   cdc.as_of_<ci>               waits for capture to pass the table's migrations, and calls that
 -- The functions have no SET clause, so that they are inlined and the caller's filters reach the
 -- indexes. So they qualify every name. Their bodies are text, and hold up no migration. A migration
@@ -123,6 +123,10 @@ end $$;
 -- The columns and the body of cdc_internal.as_of_<id>. Of its branches, only those run whose test of "__$past" is true.
 -- A guard raises the error for an unknown column, and the planner drops it with a column that is not
 -- selected. It also hides the column's indexes, so there is a branch without guards for when all are known.
+--
+-- PostgreSQL carries a caller's equality from the table's rows over to their changes, but no range. So a caller
+-- that keeps only a range of the key's first column can give its ends as $4 and $5, which spares reading
+-- the other changes. It must then drop the rows outside that range.
 create or replace function cdc_internal.as_of_parts(shape cdc_internal.shapes, instance_name text, out definitions text, out query text)
 language plpgsql stable set search_path = pg_catalog, pg_temp as $$
 begin
@@ -145,6 +149,8 @@ begin
            string_agg(format(case when is_plain then '%s operator(pg_catalog.=) %s'
                                   else 'pg_catalog.concat(%s) collate pg_catalog."C" operator(pg_catalog.=) pg_catalog.concat(%s)' end,
                              stored, live), ' and ') filter (where is_key) as same_key,
+           min(format(' and ($4 is null or %1$s operator(pg_catalog.>=) $4::%2$s) and ($5 is null or %1$s operator(pg_catalog.<=) $5::%2$s)',
+                      stored, type)) filter (where ordinal = shape.key[1] and is_plain) as in_range,
            shape.key <> '{}' and count(*) filter (where is_key) = cardinality(shape.key) as has_key
     from columns
   )
@@ -181,7 +187,7 @@ from (
              "__$start_lsn", "__$seqval", "__$operation"
   ) nearest
   where "__$existed"$sql$,
-      names, live, guarded_live, stored, cdc_internal.present_rows(shape), key, same_key) end,
+      names, live, guarded_live, stored, cdc_internal.present_rows(shape), key, concat(same_key, in_range)) end,
     cdc_internal.partition_branches(shape, names))
   into definitions, query
   from lists;
@@ -294,11 +300,12 @@ create or replace function cdc_internal.define_as_of(target integer) returns voi
 language plpgsql set search_path = pg_catalog, pg_temp set check_function_bodies = off set jit = off as $$
 declare
   row_type constant text := 'cdc_internal.past_row_' || target;
-  signature constant text := format('cdc_internal.as_of_%s(boolean, timestamptz, bytea)', target);
+  signature constant text := format('cdc_internal.as_of_%s(boolean, timestamptz, bytea, text, text)', target);
   instance_name constant text := (select name from cdc_internal.instances where instance_id = target);
   public_name constant text := cdc_internal.as_of_function(instance_name);
   outer_query constant text :=
-    format('select * from cdc_internal.as_of_%s(cdc_internal.await_migrations_while_planning(%1$s, %L), $1, null)', target, instance_name);
+    format('select * from cdc_internal.as_of_%s(cdc_internal.await_migrations_while_planning(%1$s, %L), $1, null, null, null)',
+           target, instance_name);
   shape cdc_internal.shapes;
   columns text;
   query text;
